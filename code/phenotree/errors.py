@@ -1,0 +1,23 @@
+"""The one exception that phenotree raises for a problem with a user's input."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A file, table or option cannot be used. The message names the cause and what to do."""
+
+
+def unknown_name(what: str, name: object, known: Iterable[object]) -> InputError:
+    """Build the error for a name that is not among `known`, pointing to the nearest one."""
+    spellings = {str(option).casefold(): str(option) for option in known}
+    if nearest := get_close_matches(str(name).casefold(), spellings, n=1):
+        return InputError(f"There is no {what} {name!r}. Did you mean {spellings[nearest[0]]!r}?")
+    return InputError(f"There is no {what} {name!r}. Choose from {listing(spellings.values())}.")
+
+
+def listing(names: Iterable[object], limit: int = 12) -> str:
+    """Quote names for a message, cutting a long list short."""
+    quoted = [repr(str(name)) for name in names]
+    rest = f" and {len(quoted) - limit} more" if len(quoted) > limit else ""
+    return ", ".join(quoted[:limit]) + rest
