@@ -1,0 +1,107 @@
+"""Give each row to its nearest node, and keep the moments of each node's rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from phenotree.tree.compiling import kernel, subroutine
+from phenotree.tree.rows import BLOCK_COLUMNS, BLOCK_ROWS, Rows, aligned_zeros
+
+# The owner of a trimmed row. As an index it is the spare last line of a table of moments, so
+# trimmed rows need no special case.
+NOBODY = -1
+
+
+class Assignment(NamedTuple):
+    owner: np.ndarray  # for each row, the node whose moments include it
+    moments: np.ndarray  # for each node, then for NOBODY
+
+
+class Nearest(NamedTuple):
+    """The two nodes nearest to each row, with their squared distances."""
+
+    first: np.ndarray
+    second: np.ndarray
+    to_first: np.ndarray
+    to_second: np.ndarray
+    to_node: np.ndarray  # scratch: from one block of rows to one node
+    nodes: np.ndarray  # scratch: the nodes as float32, padded like the blocks
+
+
+def new_assignment(rows: Rows, max_nodes: int) -> Assignment:
+    n, width = rows.moments.shape
+    return Assignment(np.full(n, NOBODY, np.int32), np.zeros((max_nodes + 1, width)))
+
+
+def new_nearest(rows: Rows, max_nodes: int) -> Nearest:
+    n_blocks, n_columns, _ = rows.blocks.shape
+    n = n_blocks * BLOCK_ROWS
+    return Nearest(
+        first=aligned_zeros(n, np.int32),
+        second=aligned_zeros(n, np.int32),
+        to_first=aligned_zeros(n, np.float32),
+        to_second=aligned_zeros(n, np.float32),
+        to_node=aligned_zeros(BLOCK_ROWS, np.float32),
+        nodes=np.zeros((max_nodes, n_columns), np.float32),
+    )
+
+
+@kernel
+def assign(rows: Rows, nodes: np.ndarray, nearest: Nearest, assignment: Assignment) -> None:
+    """Update `assignment` for these nodes. Only rows that change owner touch the moments."""
+    copy_lines(nodes, nearest.nodes)
+    for block in range(len(rows.blocks)):
+        _find_nearest(rows, block, len(nodes), nearest)
+    for row in range(len(rows.moments)):
+        if nearest.first[row] != assignment.owner[row]:
+            transfer(rows, row, nearest.first[row], assignment)
+
+
+@subroutine
+def copy_lines(source: np.ndarray, target: np.ndarray) -> None:
+    for line in range(len(source)):
+        for column in range(source.shape[1]):
+            target[line, column] = source[line, column]
+
+
+@subroutine
+def transfer(rows: Rows, row: int, node: int, assignment: Assignment) -> None:
+    moments, former = assignment.moments, assignment.owner[row]
+    for column in range(moments.shape[1]):
+        moments[former, column] -= rows.moments[row, column]
+        moments[node, column] += rows.moments[row, column]
+    assignment.owner[row] = node
+
+
+@subroutine
+def _find_nearest(rows: Rows, block: int, n_nodes: int, nearest: Nearest) -> None:
+    """Every inner loop runs over the rows of a block without branching, and so vectorises."""
+    start = block * BLOCK_ROWS
+    first, to_first = nearest.first[start:], nearest.to_first[start:]
+    second, to_second = nearest.second[start:], nearest.to_second[start:]
+    to_node, columns = nearest.to_node, rows.blocks[block]
+    for row in range(BLOCK_ROWS):
+        first[row] = second[row] = NOBODY
+        to_first[row] = to_second[row] = rows.squared_radius
+
+    for node in range(n_nodes):
+        y = nearest.nodes[node]
+        for group in range(len(y) // BLOCK_COLUMNS):
+            c = group * BLOCK_COLUMNS
+            y0, y1, y2, y3 = y[c], y[c + 1], y[c + 2], y[c + 3]
+            for row in range(BLOCK_ROWS):
+                d0, d1 = columns[c, row] - y0, columns[c + 1, row] - y1
+                d2, d3 = columns[c + 2, row] - y2, columns[c + 3, row] - y3
+                to_node[row] = to_node[row] + d0 * d0 + d1 * d1 + d2 * d2 + d3 * d3
+
+        label = np.int32(node)
+        for row in range(BLOCK_ROWS):
+            distance, best, runner_up = to_node[row], to_first[row], to_second[row]
+            best_node, runner_up_node = first[row], second[row]
+            loser = best if distance < best else distance
+            loser_node = best_node if distance < best else label
+            first[row] = label if distance < best else best_node
+            to_first[row] = distance if distance < best else best
+            second[row] = loser_node if loser < runner_up else runner_up_node
+            to_second[row] = loser if loser < runner_up else runner_up
+            to_node[row] = 0
