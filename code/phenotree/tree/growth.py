@@ -36,7 +36,10 @@ def grow(rows: Rows, n_nodes: int, elasticity: Elasticity, *, branching: bool) -
 
     def improves(record: Record) -> bool:
         size = len(record.tree.nodes)
-        if size in records and record.energy >= records[size].energy * (1 - T[5]) - rounding:
+        if (
+            size in records
+            and record.energy >= records[size].energy - T[5] * abs(record.energy) - rounding
+        ):
             return False
         records[size] = record
         return True
