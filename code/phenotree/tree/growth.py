@@ -58,6 +58,7 @@ def grow(rows: Rows, n_nodes: int, elasticity: Elasticity, *, branching: bool) -
             if not improves(edited(tree, list_shrinkages(tree), size - 1)):
                 break
             size -= 1
+    work = work._replace(trial=work.current)
     relax(rows, elasticity, records[n_nodes].tree, work, 100, 1e-7)
     return [records[size].tree for size in range(2, n_nodes + 1)]
 
