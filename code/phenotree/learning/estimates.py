@@ -1,0 +1,94 @@
+"""Means and shares with 95% intervals, allowing for weights, repeat rows and censoring."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.special import ndtri, stdtrit
+
+Z95 = float(ndtri(0.975))
+#: No summary of fewer patients than this is computed, so none can reach a report.
+FEWEST_PATIENTS = 5
+
+
+class Estimate(NamedTuple):
+    """Arrays of one shape. An entry that cannot be estimated is NaN."""
+
+    value: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+
+def wilson_interval(share: Any, count: Any) -> tuple[Any, Any]:
+    """Return the score interval of Wilson (1927), which holds up for rare events."""
+    pad = Z95**2 / count
+    half = np.sqrt(pad * share * (1 - share) + pad**2 / 4)
+    return (share + pad / 2 - half) / (1 + pad), (share + pad / 2 + half) / (1 + pad)
+
+
+def auc(events: np.ndarray, scores: np.ndarray) -> float:
+    """Return the chance that a row with the event outscores one without, ties counting half."""
+    _, position, ties = np.unique(scores, return_inverse=True, return_counts=True)
+    ranks = (np.cumsum(ties) - (ties - 1) / 2)[position]
+    count = int(events.sum())
+    return float((ranks[events].mean() - (count + 1) / 2) / (len(scores) - count))
+
+
+def weighted_means(
+    membership: np.ndarray | sparse.csr_array,
+    values: np.ndarray,
+    *,
+    is_share: np.ndarray,
+    patients: np.ndarray,
+    weights: np.ndarray | None = None,
+) -> Estimate:
+    """Average every column of `values` over every group, as (groups, columns) arrays.
+
+    `membership` is (groups, rows) and may be fractional. `weights`, shaped like `values`, also
+    weights single cells. A patient's rows are taken to be fully correlated, so repeat visits
+    never narrow an interval.
+    """
+    membership = membership.astype(float, copy=False)
+    seen = ~np.isnan(values)
+    cell_weights = seen * (1.0 if weights is None else weights)
+    offset = np.where(is_share, 0, np.nansum(values, axis=0) / np.maximum(seen.sum(axis=0), 1))
+    centred = np.where(seen, values - offset, 0)
+    by_patient = membership @ sparse.csr_array(
+        (np.ones(len(patients)), (np.arange(len(patients)), patients)),
+        shape=(len(patients), patients.max(initial=0) + 1),
+    )
+    with np.errstate(divide="ignore", invalid="ignore"):
+        total = membership @ cell_weights
+        mean = membership @ (cell_weights * centred) / total
+        variance = np.maximum(membership @ (cell_weights * centred**2) / total - mean**2, 0)
+        clustering = (by_patient**2).sum(axis=1) / (membership**2).sum(axis=1)
+        count = total**2 / (membership**2 @ cell_weights**2) / clustering[:, None]
+        count = np.where(count >= FEWEST_PATIENTS - 1e-9, count, np.nan)
+        mean = np.where(np.isnan(count), np.nan, mean + offset)
+        half = stdtrit(count - 1, 0.975) * np.sqrt(variance / (count - 1))
+        low, high = wilson_interval(np.clip(mean, 0, 1), count)
+    return Estimate(
+        mean, np.where(is_share, low, mean - half), np.where(is_share, high, mean + half)
+    )
+
+
+def at_horizon(
+    events: np.ndarray, times: np.ndarray, horizon: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return whether each row had the event by `horizon`, and weights that allow for censoring.
+
+    A row lost to follow-up earlier is unknown, and passes its weight to those followed longer.
+    The weighted mean is then one minus the Kaplan–Meier estimate. If nobody is followed as far
+    as the horizon while some may still have the event, every row is unknown.
+    """
+    usable = ~np.isnan(events) & ~np.isnan(times)
+    happened = usable & (events == 1) & (times <= horizon)
+    lost = usable & (events == 0) & (times < horizon)
+    moments, losses = np.unique(times[lost], return_counts=True)
+    # At a tie the event comes first, so only later rows can stand in for a lost one.
+    later = usable.sum() - np.searchsorted(np.sort(times[usable]), moments, side="right")
+    if (later == 0).any():
+        return np.full(len(events), np.nan), np.ones(len(events))
+    gains = np.concatenate([[1], np.cumprod(1 + losses / later)])
+    weights = gains[np.searchsorted(moments, np.minimum(times, horizon), side="left")]
+    return np.where(usable & ~lost, happened, np.nan), weights

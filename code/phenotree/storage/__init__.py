@@ -1,0 +1,1 @@
+"""Atomic writes and the saved-model format."""

@@ -1,0 +1,116 @@
+"""The saved-model format: one zip of JSON and arrays. Nothing in it is pickled.
+
+`model.json` holds the format version and the object as a tree of tagged values. An object is
+stored as its class's name and its attributes, and only classes marked `storable` are ever built.
+Renaming such a class or attribute changes the format, and needs a new version and a migration.
+"""
+
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from phenotree.errors import InputError
+from phenotree.storage.atomic import replacing
+
+FORMAT_VERSION = 1
+
+_Class = TypeVar("_Class", bound=type)
+_STORABLE: dict[str, type] = {}
+
+
+def storable(cls: _Class) -> _Class:
+    """Allow a class's instances to be saved and loaded."""
+    _STORABLE[cls.__name__] = cls
+    return cls
+
+
+def write_archive(path: str | Path, model: object) -> None:
+    members: dict[str, bytes] = {}
+    document = {
+        "format_version": FORMAT_VERSION,
+        "written_by": f"phenotree {version('phenotree')}",
+        "model": _pack(model, members),
+    }
+    members["model.json"] = json.dumps(document).encode()
+    with replacing(Path(path)) as draft, zipfile.ZipFile(draft, "w") as archive:
+        for name, content in members.items():
+            # ZipInfo carries no clock time, so the same model gives the same bytes.
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+
+
+def read_archive(path: str | Path) -> Any:
+    if not Path(path).is_file():
+        raise InputError(f"There is no saved model at {path}.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            document = json.loads(archive.read("model.json"))
+            if document["format_version"] <= FORMAT_VERSION:
+                return _unpack(document["model"], archive)
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        OSError,
+        EOFError,
+        KeyError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise InputError(f"{path} is damaged, or is not a phenotree model ({error}).") from error
+    raise InputError(
+        f"{path} is in model format {document['format_version']}, which is newer than this "
+        f"phenotree's {FORMAT_VERSION}. Upgrade phenotree to open it."
+    )
+
+
+def _pack(value: Any, members: dict[str, bytes]) -> Any:
+    match value:
+        case np.generic():
+            return value.item()
+        case None | bool() | int() | float() | str():
+            return value
+        case list():
+            return [_pack(item, members) for item in value]
+        case tuple():
+            return {"tuple": _pack(list(value), members)}
+        case Mapping():
+            return {"dict": [_pack(list(pair), members) for pair in value.items()]}
+        case np.ndarray():
+            buffer = io.BytesIO()
+            np.save(buffer, value, allow_pickle=False)
+            return {"array": _add(members, "npy", buffer.getvalue())}
+        case _ if _STORABLE.get(type(value).__name__) is type(value):
+            state = {name: _pack(item, members) for name, item in vars(value).items()}
+            return {"object": type(value).__name__, "state": state}
+    raise InputError(f"A model that holds a {type(value).__name__} cannot be saved.")
+
+
+def _unpack(value: Any, archive: zipfile.ZipFile) -> Any:
+    match value:
+        case list():
+            return [_unpack(item, archive) for item in value]
+        case {"tuple": items}:
+            return tuple(_unpack(items, archive))
+        case {"dict": pairs}:
+            return dict(_unpack(pairs, archive))
+        case {"array": name}:
+            return np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
+        case {"object": name, "state": dict(state)}:
+            instance: object = object.__new__(_STORABLE[name])
+            vars(instance).update({key: _unpack(item, archive) for key, item in state.items()})
+            return instance
+        case dict():
+            raise ValueError("unknown entry")
+    return value
+
+
+def _add(members: dict[str, bytes], suffix: str, content: bytes) -> str:
+    name = f"{len(members)}.{suffix}"
+    members[name] = content
+    return name

@@ -1,0 +1,44 @@
+"""Write files so that a reader sees the old one or the new one, never a part."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# What a spreadsheet would run. A plain signed number, or a lone sign, is harmless.
+_FORMULA = re.compile(r"(?![+-][\d.]*$)\s*[=+\-@]")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a path to write to, which takes the place of `path` if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{os.getpid()}.{path.name}")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+
+
+def to_csv(table: "pd.DataFrame") -> str:
+    """Render a table as CSV in which no text can run as a spreadsheet formula."""
+    safe = table.copy()
+    for name, column in table.items():
+        if column.dtype.kind == "O":
+            safe[name] = column.map({value: _inert(value) for value in column.dropna().unique()})
+    return safe.rename(columns=_inert).to_csv(index=False, lineterminator="\n")
+
+
+def _inert(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value

@@ -1,0 +1,27 @@
+"""Where a study's files go."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Layout:
+    out: str | Path
+    study: str
+
+    @property
+    def results(self) -> Path:
+        return Path(self.out, "data", "derived", self.study)
+
+    @property
+    def figures(self) -> Path:
+        return Path(self.out, "figures", self.study)
+
+    @property
+    def reports(self) -> Path:
+        return Path(self.out, "reports", self.study)
+
+    @property
+    def scratch(self) -> Path:
+        """Holds unfinished work that an interrupted run can pick up. It is never published."""
+        return Path(self.out, "data", "derived", ".scratch", self.study)

@@ -1,0 +1,1 @@
+"""Reading tables, telling what their columns are, auditing and quantifying them."""

@@ -1,0 +1,103 @@
+"""What a reader should know about a table before trusting anything computed from it.
+
+Notes give counts and never a cell's value, since reports are passed around.
+"""
+
+from collections.abc import Hashable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from phenotree.learning.estimates import auc, wilson_interval
+from phenotree.tables.cells import as_numbers, is_gap
+from phenotree.tables.outcomes import Outcome
+from phenotree.tables.reading import find_column
+from phenotree.tables.schema import Column, Schema
+
+GIVES_AWAY = "may give away the outcome"
+_REVEALING_AUC = 0.95
+# A group reveals an outcome if it is surely this pure, and holds this share of that outcome.
+_REVEALING_PURITY, _REVEALING_REACH = 0.8, 0.1
+
+
+class Note(NamedTuple):
+    column: Hashable
+    concern: str
+    detail: str
+
+
+def audit(table: pd.DataFrame, schema: Schema, outcomes: Sequence[Outcome] = ()) -> pd.DataFrame:
+    """List suspicious values, and columns whose value or absence nearly gives away an outcome."""
+    codes = schema.encode(table)
+    notes = []
+    for outcome in outcomes:
+        values = outcome.values(table)
+        for index, column in enumerate(schema.columns):
+            if detail := _giveaway(column, codes[:, index], outcome, values):
+                notes.append(Note(column.name, GIVES_AWAY, detail))
+        if unknown := int(np.isnan(values).sum()):
+            detail = f"{_rows(unknown)}, counted as neither event nor non-event."
+            notes.append(Note(outcome.name, "outcome unknown", detail))
+    for index, column in enumerate(schema.columns):
+        notes += _suspicious(column, table[find_column(table, column.name)], codes[:, index])
+    if repeats := int(table.duplicated().sum()):
+        notes.append(Note("", "duplicate rows", f"{_rows(repeats)} repeating another; all kept."))
+    notes += [Note("", "reading the file", note) for note in table.attrs.get("notes", [])]
+    return pd.DataFrame(notes, columns=list(Note._fields))
+
+
+def _suspicious(column: Column, cells: pd.Series, codes: np.ndarray) -> Iterator[Note]:
+    if column.pooled:
+        detail = f"The {len(column.pooled)} rarest levels count as one."
+        yield Note(column.name, "many levels", detail)
+    if column.span is None:
+        return
+    dropped = np.isnan(codes) & ~is_gap(cells)
+    words = int((dropped & np.isnan(as_numbers(cells))).sum())
+    if words:
+        yield Note(column.name, "text among numbers", f"{_rows(words)}, treated as missing.")
+    if strays := int(dropped.sum()) - words:
+        detail = f"{_rows(strays)} far from all others, as a code like -999 is; treated as missing."
+        yield Note(column.name, "stray values", detail)
+    if column.kind == "continuous":
+        seen = codes[~np.isnan(codes)]
+        others = seen[seen != 0]
+        if len(others) < len(seen) < 1.1 * len(others) and others.min() > 2 * others.std():
+            detail = f"{_rows(len(seen) - len(others))}; kept, but 0 may stand for 'not measured'."
+            yield Note(column.name, "zeros far below the rest", detail)
+
+
+def _giveaway(
+    column: Column, codes: np.ndarray, outcome: Outcome, values: np.ndarray
+) -> str | None:
+    known = ~np.isnan(values)
+    codes, values = codes[known], values[known]
+    gaps = np.isnan(codes)
+    if not outcome.is_event:
+        if column.kind == "nominal" or (~gaps).sum() < 20 or np.ptp(values[~gaps]) == 0:
+            return None
+        rho = pd.Series(codes).rank().corr(pd.Series(values).rank())
+        return f"Rank correlation with {outcome.name}: {rho:.2f}." if abs(rho) > 0.95 else None
+
+    groups = {"where it is missing": gaps, "where it is recorded": ~gaps}
+    groups |= {f"at its level {code + 1}": codes == code for code in range(len(column.levels))}
+    for having, cases in (("with", values == 1), ("without", values == 0)):
+        for where, group in groups.items():
+            hits, size = int((cases & group).sum()), int(group.sum())
+            if (
+                hits >= max(_REVEALING_REACH * cases.sum(), 1)
+                and cases[~group].sum() < (~group).sum() / 2
+                and wilson_interval(hits / size, size)[0] >= _REVEALING_PURITY
+            ):
+                return f"Of {_rows(size)} {where}, {hits:,} are {having} {outcome.definition}."
+    events = values[~gaps] == 1
+    if column.kind != "nominal" and min(events.sum(), (~events).sum()) >= 10:
+        area = auc(events, codes[~gaps])
+        if max(area, 1 - area) >= _REVEALING_AUC:
+            return f"Alone it predicts {outcome.definition} with AUC {max(area, 1 - area):.2f}."
+    return None
+
+
+def _rows(count: int) -> str:
+    return f"{count:,} row{'s' * (count != 1)}"

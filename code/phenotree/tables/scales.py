@@ -1,0 +1,151 @@
+"""Put one variable's codes on a common scale, and take them back."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from phenotree.storage.archive import storable
+
+#: How far from the mean, in standard deviations, a variable may put a whole group of rows.
+FARTHEST_SCORE = 3.5
+_TAME_SKEW, _TAME_KURTOSIS = 0.75, 4.5
+_SHAPE_SAMPLE = 2_000
+
+
+def normal_scores(counts: np.ndarray) -> np.ndarray:
+    """Score ordered levels by the normal quantile at the middle of each level's share.
+
+    A level held by 1% of the rows scores 2.6, where z-scoring would put it at 9.9.
+    """
+    counts = np.maximum(counts, 0.5)  # A level may be absent from a resample.
+    return ndtri((np.cumsum(counts) - counts / 2) / counts.sum())
+
+
+@storable
+@dataclass(frozen=True)
+class LevelScale:
+    """Strictly increasing scores for the levels of a binary or ordinal variable."""
+
+    scores: np.ndarray
+    width = 1
+
+    @classmethod
+    def fit(cls, counts: np.ndarray, *, standardise: bool) -> Self:
+        scores = normal_scores(counts)
+        return cls(standardised(scores, counts) if standardise else scores)
+
+    def score(self, codes: np.ndarray) -> np.ndarray:
+        return np.interp(codes, np.arange(len(self.scores)), self.scores)[:, None]
+
+    def unscore(self, scores: np.ndarray) -> np.ndarray:
+        return np.interp(scores[:, 0], self.scores, np.arange(len(self.scores)))
+
+
+@storable
+@dataclass(frozen=True)
+class DummyScale:
+    """A column for each level of a nominal variable, scored like a binary one."""
+
+    absent: np.ndarray
+    present: np.ndarray
+
+    @classmethod
+    def fit(cls, counts: np.ndarray, *, standardise: bool) -> Self:
+        splits = np.column_stack([counts.sum() - counts, counts])
+        scores = np.array([LevelScale.fit(n, standardise=standardise).scores for n in splits])
+        # Two rows that differ do so in two dummies, which should count as one difference.
+        absent, present = scores.T / (1 if standardise else np.sqrt(2))
+        return cls(absent, present)
+
+    @property
+    def width(self) -> int:
+        return len(self.present)
+
+    def score(self, codes: np.ndarray) -> np.ndarray:
+        scores = np.where(codes[:, None] == np.arange(self.width), self.present, self.absent)
+        scores[np.isnan(codes)] = np.nan
+        return scores
+
+    def shares(self, scores: np.ndarray) -> np.ndarray:
+        """Read estimated scores as each level's probability, which may stray outside 0 to 1."""
+        return (scores - self.absent) / (self.present - self.absent)
+
+    def unscore(self, scores: np.ndarray) -> np.ndarray:
+        return np.where(np.isnan(scores).any(axis=1), np.nan, self.shares(scores).argmax(axis=1))
+
+
+@storable
+@dataclass(frozen=True)
+class ContinuousScale:
+    """A z-score, taken after the gentlest compression that tames a long tail.
+
+    The compression is asinh((x − anchor) / reach): linear within `reach` of the anchor and
+    logarithmic beyond. Unlike a logarithm it takes any value, and unlike ranks it inverts exactly.
+    """
+
+    mean: float
+    deviation: float
+    anchor: float = 0.0
+    reach: float | None = None
+    width = 1
+
+    @classmethod
+    def fit(cls, values: np.ndarray, *, standardise: bool) -> Self:
+        ordered = np.sort(values)
+        if not len(ordered) or ordered[0] == ordered[-1]:
+            return cls(ordered[0] if len(ordered) else 0.0, 1.0)
+        if standardise:
+            return cls(ordered.mean(), ordered.std())
+        sample = ordered[
+            np.linspace(0, len(ordered) - 1, min(len(ordered), _SHAPE_SAMPLE), dtype=int)
+        ]
+        if _wildness(sample) <= 1:
+            return cls(ordered.mean(), ordered.std())
+        anchor, reach = _gentlest_compression(sample)
+        compressed = np.arcsinh((ordered - anchor) / reach)
+        mean = compressed.mean()
+        # No compression tames a column of mostly zeros, so that is scaled down instead.
+        tail = np.quantile(np.abs(compressed - mean), 0.999, method="higher")
+        return cls(mean, max(compressed.std(), tail / FARTHEST_SCORE), anchor, reach)
+
+    def score(self, codes: np.ndarray) -> np.ndarray:
+        if self.reach is not None:
+            codes = np.arcsinh((codes - self.anchor) / self.reach)
+        return ((codes - self.mean) / self.deviation)[:, None]
+
+    def unscore(self, scores: np.ndarray) -> np.ndarray:
+        values = scores[:, 0] * self.deviation + self.mean
+        return values if self.reach is None else np.sinh(values) * self.reach + self.anchor
+
+
+Scale = LevelScale | DummyScale | ContinuousScale
+
+
+def standardised(scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Give level scores mean 0 and variance 1 over the rows."""
+    weights = np.maximum(counts, 0.5)
+    centred = scores - np.average(scores, weights=weights)
+    return centred / np.sqrt(np.average(centred**2, weights=weights))
+
+
+def _gentlest_compression(ordered: np.ndarray) -> tuple[float, float]:
+    anchors = np.quantile(ordered, [0.01, 0.5, 0.99])
+    spread = np.subtract(*np.quantile(np.unique(ordered), [0.75, 0.25]))
+    trials = []
+    for reach in spread * 2.0 ** np.arange(3, -7, -0.5):
+        wildness = _wildness(np.arcsinh((ordered - anchors[:, None]) / reach))
+        trials.append((wildness.min(), anchors[wildness.argmin()], reach))
+        if wildness.min() <= 1:
+            break
+    tamest = max(1, 1.1 * min(trials)[0]) if trials[-1][0] > 1 else 1
+    return next((anchor, reach) for wildness, anchor, reach in trials if wildness <= tamest)
+
+
+def _wildness(values: np.ndarray) -> np.ndarray:
+    """Measure skew and kurtosis along the last axis, so that 1 is as much as is tolerated."""
+    z = (values - values.mean(axis=-1, keepdims=True)) / values.std(axis=-1, keepdims=True)
+    squares = z * z
+    skew, kurtosis = (squares * z).mean(axis=-1), (squares * squares).mean(axis=-1)
+    return np.maximum(np.abs(skew) / _TAME_SKEW, kurtosis / _TAME_KURTOSIS)

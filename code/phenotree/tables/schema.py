@@ -1,0 +1,113 @@
+"""A table's columns as numeric codes, and the way back.
+
+Codes are the common currency of quantifiers and imputers: a float matrix with a column for each
+variable, holding the value of a continuous cell, the level number of any other, and NaN for a gap.
+"""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from phenotree.storage.archive import storable
+from phenotree.tables.cells import as_numbers, is_gap, level_key
+from phenotree.tables.reading import as_table, find_column
+from phenotree.tables.strays import is_stray
+
+Kind = Literal["binary", "ordinal", "continuous", "nominal"]
+
+
+@storable
+@dataclass(frozen=True)
+class Column:
+    """One variable: its kind, and the values it took in the training rows."""
+
+    name: Hashable
+    kind: Kind
+    #: In code order. A continuous column has none.
+    levels: Sequence[Any] = ()
+    #: Rare nominal levels, commonest first. They share the last code, named after the first.
+    pooled: Sequence[Any] = ()
+    #: Lowest and highest plausible value, for a column of quantities.
+    span: tuple[float, float] | None = None
+    #: Whether values far outside `span` count as gaps.
+    masks_strays: bool = False
+    is_whole: bool = False
+
+    def encode(self, cells: pd.Series) -> np.ndarray:
+        """Return the codes of `cells`. What this column cannot hold becomes a gap."""
+        if self.span is None:
+            return self._encode_text(cells)
+        numbers = as_numbers(cells)
+        if self.masks_strays:
+            numbers[is_stray(numbers, *self.span)] = np.nan
+        if self.kind == "continuous":
+            return numbers
+        # An unseen grade or count has a place among the known ones. A third binary value has none.
+        codes = np.interp(numbers, self.levels, np.arange(len(self.levels)))
+        if self.kind == "binary":
+            codes[(numbers != self.levels[0]) & (numbers != self.levels[-1])] = np.nan
+        return codes
+
+    def decode(self, codes: np.ndarray) -> pd.Series:
+        """Return the values, in original units, that `codes` stand for."""
+        if self.kind == "continuous":
+            return pd.Series(codes)
+        return pd.Series(self.levels).reindex(np.rint(codes)).reset_index(drop=True)
+
+    def amounts(self, codes: np.ndarray) -> np.ndarray:
+        """Return ordered codes in their own units, or as level numbers if the levels are text."""
+        if self.kind == "continuous" or self.span is None:
+            return codes
+        return np.interp(codes, np.arange(len(self.levels)), self.levels)
+
+    def snap(self, estimates: np.ndarray) -> np.ndarray:
+        """Move estimated codes to the nearest that this column could really hold."""
+        if self.kind == "continuous" and self.span is not None:
+            return np.clip(np.rint(estimates) if self.is_whole else estimates, *self.span)
+        return np.clip(np.rint(estimates), 0, len(self.levels) - 1)
+
+    def _encode_text(self, cells: pd.Series) -> np.ndarray:
+        code_of = dict.fromkeys(map(level_key, self.pooled), len(self.levels) - 1)
+        code_of |= {level_key(level): code for code, level in enumerate(self.levels)}
+        positions, distinct = pd.factorize(cells)
+        codes = [code_of.get(level_key(value), np.nan) for value in distinct]
+        return np.array([*codes, np.nan])[positions]
+
+
+@storable
+@dataclass(frozen=True)
+class Schema:
+    """The usable columns of a table, and why each of the others is left out."""
+
+    columns: Sequence[Column]
+    left_out: dict[Hashable, str] = field(default_factory=dict)
+
+    @property
+    def names(self) -> list[Hashable]:
+        return [column.name for column in self.columns]
+
+    def __getitem__(self, name: Hashable) -> Column:
+        return self.columns[self.names.index(name)]
+
+    def encode(self, table: pd.DataFrame) -> np.ndarray:
+        """Return the codes of a table that has these columns, in any order, among others."""
+        table = as_table(table)
+        codes = np.empty((len(table), len(self.columns)), order="F")
+        for index, column in enumerate(self.columns):
+            codes[:, index] = column.encode(table[find_column(table, column.name)])
+        return codes
+
+    def decode(self, codes: np.ndarray, index: pd.Index) -> pd.DataFrame:
+        """Return the table that `codes` stand for."""
+        decoded = {column.name: column.decode(codes[:, j]) for j, column in enumerate(self.columns)}
+        return pd.DataFrame(decoded).set_axis(index)
+
+    def unrecognised(self, table: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
+        """Mark cells that hold something but were coded as gaps: new levels, strays and words."""
+        marks = np.isnan(codes)
+        for index in np.flatnonzero(marks.any(axis=0)).tolist():
+            marks[:, index] &= ~is_gap(table[find_column(table, self.columns[index].name)])
+        return marks
