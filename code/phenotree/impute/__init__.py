@@ -1,0 +1,1 @@
+"""Imputers for mixed-type tables."""

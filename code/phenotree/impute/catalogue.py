@@ -1,0 +1,26 @@
+"""Imputers by name, as study files and notebooks choose them."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from phenotree.errors import unknown_name
+from phenotree.impute.base import Imputer
+from phenotree.impute.svd import SVDImputer
+
+IMPUTERS: dict[str, Callable[..., Imputer]] = {
+    "svd": SVDImputer,
+    "svd_complete": partial(SVDImputer, method="complete"),
+}
+
+
+def make_imputer(name: str, *, random_state: int | None = 0, **options: Any) -> Imputer:
+    """Build the imputer called `name`, with `options` in place of its defaults."""
+    if name not in IMPUTERS:
+        raise unknown_name("imputer", name, IMPUTERS)
+    imputer = IMPUTERS[name]()
+    known = imputer.get_params()
+    for option in options.keys() - known.keys():
+        raise unknown_name(f"option, for the imputer {name!r}, called", option, known)
+    seed = {"random_state": random_state} if "random_state" in known else {}
+    return imputer.set_params(**seed, **options)

@@ -1,0 +1,59 @@
+"""Measure an imputer on cells whose true values are known."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from phenotree.impute.base import Imputer
+from phenotree.learning.sampling import sample_rows
+from phenotree.tables.schema import Column, Schema
+
+_TRIAL_ROWS = 20_000
+_FEWEST_HIDDEN = 10
+
+
+def hide_at_random(codes: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
+    """Mark a share of the observed cells, sparing at least one in each column."""
+    draws = np.where(np.isnan(codes), -1, rng.random(codes.shape))
+    return (draws >= 0) & (draws < share) & (draws < draws.max(axis=0))
+
+
+def cell_error(column: Column, truth: np.ndarray, fills: np.ndarray) -> float:
+    """Return the root mean square error, the mean distance in levels, or the share wrong."""
+    if column.kind == "continuous":
+        return float(np.sqrt(np.mean((truth - fills) ** 2)))
+    return float(np.mean(np.abs(truth - fills) if column.kind == "ordinal" else truth != fills))
+
+
+def typical_code(column: Column, codes: np.ndarray) -> float:
+    """Return the constant with the least `cell_error`: the mean, the median or the mode."""
+    seen = codes[~np.isnan(codes)]
+    if not len(seen):
+        return 0.0 if column.levels or column.span is None else float(np.mean(column.span))
+    if column.kind == "continuous":
+        return float(seen.mean())
+    if column.kind == "ordinal":
+        return float(np.quantile(seen, 0.5, method="lower"))
+    return float(np.bincount(seen.astype(np.intp)).argmax())
+
+
+def trial(imputer: Imputer, schema: Schema, codes: np.ndarray, seed: int | None) -> pd.DataFrame:
+    """Hide a tenth of the cells, refit, and compare each variable's fills with a constant fill."""
+    rng = np.random.default_rng(seed)
+    missing = np.isnan(codes).mean(axis=0)
+    codes = sample_rows(codes, _TRIAL_ROWS, rng)
+    hidden = hide_at_random(codes, 0.1, rng)
+    shown = np.where(hidden, np.nan, codes)
+    filled = clone(imputer).fit_codes(schema, shown).fill_codes(shown)
+    rows = []
+    for index, column in enumerate(schema.columns):
+        if hidden[:, index].sum() >= _FEWEST_HIDDEN:
+            truth = codes[hidden[:, index], index]
+            # Absolute errors: squared ones would be decided by a few values in a long tail.
+            graded = replace(column, kind="ordinal") if column.kind == "continuous" else column
+            constant = np.full(len(truth), typical_code(graded, shown[:, index]))
+            error = cell_error(graded, truth, filled[hidden[:, index], index])
+            rows.append((column.name, missing[index], error, cell_error(graded, truth, constant)))
+    return pd.DataFrame(rows, columns=["column", "missing", "error", "constant_error"])

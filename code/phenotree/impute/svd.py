@@ -1,0 +1,188 @@
+"""Impute from a low-rank model of the quantified table.
+
+Both methods are those of Golovenkin et al. (2020), GigaScience 9:giaa128. Components are shrunk
+and cells weighted by the noise that is left, so a row with few observed cells stays near the mean.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Literal
+
+import numpy as np
+
+from phenotree.errors import InputError, unknown_name
+from phenotree.impute.base import Imputer
+from phenotree.learning.components import principal_axes
+from phenotree.learning.sampling import sample_rows
+from phenotree.storage.archive import storable
+from phenotree.tables.kinds import KindSpec
+from phenotree.tables.quantifier import Quantifier
+
+_RANKS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32)
+_HIDDEN_SHARE = 0.1
+# As a share of the error at rank 1.
+_NEGLIGIBLE_GAIN = 0.005
+_FIT_ROWS, _SEARCH_ROWS = 20_000, 4_000
+_FIT_ROUNDS, _SEARCH_ROUNDS = 60, 6
+# Refilling stops once the fills move by this share of the noise's standard deviation.
+_TOLERANCE = 0.05
+_FEWEST_COMPLETE_ROWS = 10
+_BLOCK_FLOATS = 2_000_000
+
+
+@storable
+@dataclass(frozen=True)
+class LowRankModel:
+    """Rows as mean + loadings · u + noise, with u standard normal."""
+
+    mean: np.ndarray
+    loadings: np.ndarray
+    #: A variance for each column.
+    noise: np.ndarray
+
+    @classmethod
+    def of(cls, rows: np.ndarray, rank: int, observed_shares: np.ndarray) -> "LowRankModel":
+        """Fit filled rows. Only the observed share of each column carries any noise."""
+        mean, variances, axes = principal_axes(rows)
+        rank = min(rank, len(variances))
+        # Weighted by size, since dummies and rare findings add many directions of no variance.
+        rest = variances[rank:]
+        discarded = (rest**2).sum() / max(rest.sum(), 1e-300)
+        loadings = axes[:, :rank] * np.sqrt(np.maximum(variances[:rank] - discarded, 0))
+        unexplained = rows.var(axis=0) - (loadings**2).sum(axis=1)
+        noise = np.maximum(unexplained / observed_shares, max(0.1 * discarded, 1e-9))
+        return cls(mean, loadings, noise)
+
+    def fill(self, rows: np.ndarray) -> np.ndarray:
+        """Fill each row's gaps from the ridge projection of its observed cells."""
+        rank = self.loadings.shape[1]
+        weighted = self.loadings / self.noise[:, None]
+        outer = np.einsum("ij,ik->ijk", self.loadings, weighted).reshape(-1, rank * rank)
+        filled = np.array(rows, order="C")
+        incomplete = np.flatnonzero(np.isnan(filled).any(axis=1))
+        step = max(1, _BLOCK_FLOATS // max(rank * rank, rows.shape[1]))
+        for start in range(0, len(incomplete), step):
+            block = filled[incomplete[start : start + step]]
+            seen = ~np.isnan(block)
+            gram = (seen.astype(float) @ outer).reshape(-1, rank, rank) + np.eye(rank)
+            pull = np.where(seen, block - self.mean, 0) @ weighted
+            position = np.linalg.solve(gram, pull[:, :, None])[:, :, 0]
+            estimate = self.mean + position @ self.loadings.T
+            filled[incomplete[start : start + step]] = np.where(seen, block, estimate)
+        return filled
+
+
+@storable
+class SVDImputer(Imputer):
+    """Fill gaps by projecting each row's observed cells on principal components.
+
+    Parameters
+    ----------
+    method
+        "missing" learns the components from all rows, alternating a fit with refilling the gaps.
+        "complete" learns them from the rows without gaps.
+    rank
+        The number of components. None takes the one that best predicts cells hidden for the
+        purpose. "eigenvalue" counts the eigenvalues above a tenth of the largest, as published.
+
+    Attributes
+    ----------
+    rank_
+        The number of components used.
+    rank_errors_
+        For each rank tried, the mean squared error on the hidden cells' scores.
+    """
+
+    def __init__(
+        self,
+        *,
+        method: Literal["missing", "complete"] = "missing",
+        rank: int | Literal["eigenvalue"] | None = None,
+        kinds: Mapping[Any, KindSpec] | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.method = method
+        self.rank = rank
+        self.kinds = kinds
+        self.random_state = random_state
+
+    def _fit(self, codes: np.ndarray) -> None:
+        if self.method not in ("missing", "complete"):
+            raise unknown_name("SVD method", self.method, ["missing", "complete"])
+        rng = np.random.default_rng(self.random_state)
+        self.quantifier_ = Quantifier().fit_codes(self.schema_, codes)
+        if self.method == "complete":
+            codes = _complete_rows(codes)
+        codes = sample_rows(codes, _FIT_ROWS, rng)
+        scores = self.quantifier_.score_codes(codes)
+        self.rank_errors_: dict[int, float] = {}
+        self.rank_ = self._choose_rank(codes, scores, rng)
+        self.model_, _ = _alternate(scores, _fill_with_means(scores), self.rank_, _FIT_ROUNDS)
+
+    def _estimate(self, codes: np.ndarray) -> np.ndarray:
+        return self.quantifier_.unscore(self.model_.fill(self.quantifier_.score_codes(codes)))
+
+    def _choose_rank(self, codes: np.ndarray, scores: np.ndarray, rng: np.random.Generator) -> int:
+        if self.rank is None:
+            self.rank_errors_ = self._try_ranks(sample_rows(codes, _SEARCH_ROWS, rng), rng)
+            return _simplest_good_rank(self.rank_errors_)
+        if self.rank == "eigenvalue":
+            _, variances, _ = principal_axes(_fill_with_means(scores))
+            return max(1, int((variances > variances[0] / 10).sum()))
+        if not isinstance(self.rank, Integral) or not 1 <= self.rank <= min(scores.shape):
+            raise InputError(
+                f"rank must be None, 'eigenvalue' or a whole number from 1 to {min(scores.shape)} "
+                f"for this table, not {self.rank!r}."
+            )
+        return int(self.rank)
+
+    def _try_ranks(self, codes: np.ndarray, rng: np.random.Generator) -> dict[int, float]:
+        truth = self.quantifier_.score_codes(codes)
+        # Hiding codes, not scores, hides a nominal variable's dummies together.
+        shown = self.quantifier_.score_codes(
+            np.where(rng.random(codes.shape) < _HIDDEN_SHARE, np.nan, codes)
+        )
+        hidden = np.isnan(shown) & ~np.isnan(truth)
+        filled = _fill_with_means(shown)
+        errors: dict[int, float] = {}
+        for rank in _RANKS:
+            _, filled = _alternate(shown, filled, rank, _SEARCH_ROUNDS)
+            errors[rank] = float(np.square((filled - truth)[hidden]).sum() / max(hidden.sum(), 1))
+            past_best = _RANKS.index(rank) - _RANKS.index(_simplest_good_rank(errors))
+            if past_best >= 3 or rank >= 0.75 * min(truth.shape) - 1:
+                break
+        return errors
+
+
+def _simplest_good_rank(errors: dict[int, float]) -> int:
+    good_enough = min(errors.values()) + _NEGLIGIBLE_GAIN * errors[1]
+    return min(rank for rank, error in errors.items() if error <= good_enough)
+
+
+def _alternate(
+    scores: np.ndarray, filled: np.ndarray, rank: int, rounds: int
+) -> tuple[LowRankModel, np.ndarray]:
+    """Refit and refill, starting from `filled`, until the fills settle."""
+    gaps = np.isnan(scores).sum(axis=0)
+    for _ in range(rounds):
+        model = LowRankModel.of(filled, rank, np.maximum(1 - gaps / len(scores), 0.01))
+        previous, filled = filled, model.fill(scores)
+        if np.linalg.norm(filled - previous) <= _TOLERANCE * np.sqrt(gaps @ model.noise):
+            break
+    return model, filled
+
+
+def _fill_with_means(scores: np.ndarray) -> np.ndarray:
+    seen = ~np.isnan(scores)
+    return np.where(seen, scores, np.nansum(scores, axis=0) / np.maximum(seen.sum(axis=0), 1))
+
+
+def _complete_rows(codes: np.ndarray) -> np.ndarray:
+    complete = codes[~np.isnan(codes).any(axis=1)]
+    if len(complete) < _FEWEST_COMPLETE_ROWS:
+        raise InputError(
+            f"The 'complete' SVD method needs {_FEWEST_COMPLETE_ROWS} complete rows, and the table "
+            f"has {len(complete)}. The 'missing' method needs none."
+        )
+    return complete
