@@ -1,0 +1,1 @@
+"""Elastic principal trees on plain arrays."""
