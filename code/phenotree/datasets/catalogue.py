@@ -1,0 +1,77 @@
+"""The data sets that phenotree knows by name. Each has a TOML file under `presets`."""
+
+import os
+import tomllib
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from phenotree.errors import InputError, unknown_name
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def data_folder() -> Path:
+    """Return the folder under which catalogued files are looked up."""
+    return Path(os.environ.get("PHENOTREE_DATA") or "data/raw").absolute()
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    credit: str
+    #: The function in `phenotree.datasets.loaders` that reads it.
+    loader: str
+    #: Its place under `data_folder()`. A data set that ships in a package has none.
+    file: str | None = None
+    url: str | None = None
+    #: If `url` is a zip, the name of the file inside it.
+    member: str | None = None
+    #: Of the file as downloaded, or of `member`.
+    sha256: str | None = None
+    #: Column roles and kinds, by the names of the notebooks' parameters.
+    roles: dict[str, Any] = field(default_factory=dict)
+    #: What to call each column in a report, with its unit.
+    labels: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def path(self) -> Path | None:
+        return data_folder() / self.file if self.file else None
+
+    @property
+    def is_present(self) -> bool:
+        return self.path is None or self.path.is_file()
+
+    @property
+    def remedy(self) -> str:
+        """How to get the file."""
+        return f"phenotree fetch {self.name}" if self.url else f"save it as {self.path}"
+
+    def require(self) -> None:
+        if not self.is_present:
+            raise InputError(
+                f"The data set {self.name!r} is not at {self.path}. To get it: {self.remedy}"
+            )
+
+    def load(self) -> "pd.DataFrame":
+        self.require()
+        return getattr(import_module("phenotree.datasets.loaders"), self.loader)(self)
+
+
+CATALOGUE = {
+    preset.stem: Dataset(preset.stem, **tomllib.loads(preset.read_text(encoding="utf-8")))
+    for preset in sorted(Path(__file__).with_name("presets").glob("*.toml"))
+}
+
+
+def find_dataset(name: str) -> Dataset:
+    if name not in CATALOGUE:
+        raise unknown_name("data set", name, CATALOGUE)
+    return CATALOGUE[name]
+
+
+def load(name: str) -> "pd.DataFrame":
+    """Return a catalogued data set as a table. This never opens a connection."""
+    return find_dataset(name).load()

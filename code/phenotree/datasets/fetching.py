@@ -1,0 +1,56 @@
+"""Download a catalogued data set, and keep it only if it is the expected file."""
+
+import gzip
+import hashlib
+import tempfile
+import zipfile
+from pathlib import Path, PurePosixPath
+
+import pooch
+
+from phenotree.datasets.catalogue import Dataset
+from phenotree.errors import InputError
+from phenotree.storage.atomic import replacing
+
+_TIMEOUT_SECONDS = 60
+
+
+def fetch(dataset: Dataset, url: str | None = None) -> Path | None:
+    """Make `dataset` present, from `url` if its own address is not to be used."""
+    path, url = dataset.path, url or dataset.url
+    if path is None or path.is_file():
+        return path
+    by_hand = f"You can also download it yourself and save {dataset.member or 'it'} as {path}"
+    by_hand += ", gzipped." if _needs_gzip(dataset, path) else "."
+    if url is None:
+        raise InputError(f"{dataset.name!r} has no direct address. {dataset.credit} {by_hand}")
+    try:
+        content = _download(url, dataset.member)
+    except (OSError, ValueError, zipfile.BadZipFile) as error:
+        raise InputError(f"Could not download {url} ({error}). {by_hand}") from error
+    if (digest := hashlib.sha256(content).hexdigest()) != dataset.sha256:
+        raise InputError(
+            f"The file from {url} has SHA-256 {digest}, not {dataset.sha256}, so it was discarded."
+        )
+    with replacing(path) as draft:
+        draft.write_bytes(
+            gzip.compress(content, mtime=0) if _needs_gzip(dataset, path) else content
+        )
+    return path
+
+
+def _download(url: str, member: str | None) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        download = Path(folder) / "download"
+        pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)(url, str(download), None)
+        if member is None:
+            return download.read_bytes()
+        with zipfile.ZipFile(download) as archive:
+            for name in archive.namelist():
+                if PurePosixPath(name).name == member:
+                    return archive.read(name)
+    raise ValueError(f"it holds no {member}")
+
+
+def _needs_gzip(dataset: Dataset, path: Path) -> bool:
+    return dataset.member is not None and path.suffix == ".gz"

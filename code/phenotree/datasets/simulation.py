@@ -1,0 +1,129 @@
+"""Simulated mixed-type cohorts whose true shape is known."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from phenotree.errors import check_choice, check_number
+
+# For each arm of length 1, the arm from whose end it starts.
+_TREES: dict[str, list[int | None]] = {
+    "gradient": [None],
+    "fork": [None, 0, 0],
+    "star": [None, 0, 0, 0],
+    "double_fork": [None, 0, 0, 2, 2],
+}
+SHAPES = (*_TREES, "curve", "fan", "clusters", "noise")
+_KINDS = ["lab", "binary", "grade", "skewed", "lab", "lab", "binary", "grade", "skewed", "type"]
+_GRADES = np.array(["none", "mild", "moderate", "severe"])
+
+
+class SimulatedCohort(NamedTuple):
+    #: `pid`, `visit`, the variables, the outcome `died`, and its follow-up time `years`.
+    table: pd.DataFrame
+    #: For each row, its true `arm` and `pseudotime`.
+    truth: pd.DataFrame
+    n_leaves: int
+
+
+def simulate_cohort(
+    n_patients: int = 1000,
+    *,
+    shape: str = "fork",
+    n_variables: int = 20,
+    noise: float = 0.25,
+    missing: float = 0.1,
+    visits: int = 1,
+    random_state: int | None = 0,
+) -> SimulatedCohort:
+    """Simulate a cohort in which risk rises with the distance from a healthy root.
+
+    Parameters
+    ----------
+    shape
+        Branching: "fork", "star" or "double_fork". Unbranched: a straight "gradient", a "curve",
+        a "fan" that widens, two "clusters", or "noise" alone.
+    noise
+        Each variable's noise, against a signal that typically changes by 1 along an arm.
+    missing
+        The share of cells that are hidden, completely at random.
+    visits
+        Rows for each patient. A patient only ever moves away from the root.
+    """
+    check_choice("shape", shape, SHAPES)
+    check_number("n_patients", n_patients, 2, whole=True)
+    check_number("n_variables", n_variables, 1, whole=True)
+    check_number("visits", visits, 1, whole=True)
+    check_number("noise", noise, 0)
+    check_number("missing", missing, 0, 1)
+    rng = np.random.default_rng(random_state)
+    parents = _TREES.get(shape, [None])
+    latent, truth = _walk(parents, n_patients, visits, rng)
+    if shape not in _TREES:
+        latent = _unbranched(shape, latent[:, 0], rng)
+    signal = latent @ rng.normal(size=(latent.shape[1], n_variables))
+    values = signal + (noise + 1e-9) * rng.normal(size=signal.shape)
+    values = (values - values.mean(axis=0)) / values.std(axis=0)
+
+    table = pd.DataFrame({
+        "pid": np.repeat([f"sim{number:06}" for number in range(n_patients)], visits),
+        "visit": np.tile(np.arange(1, visits + 1), n_patients),
+    })  # fmt: skip
+    variables = {}
+    for index, column in enumerate(values.T):
+        kind = _KINDS[index % len(_KINDS)]
+        hidden = rng.random(len(column)) < missing
+        variables[f"{kind}_{index + 1}"] = pd.Series(_record(kind, column, rng)).mask(hidden)
+    severity = (truth["pseudotime"] / truth["pseudotime"].max()).to_numpy()[visits - 1 :: visits]
+    death = rng.exponential(20 * np.exp(-2.5 * severity * (shape != "noise")))
+    lost = rng.uniform(2, 8, n_patients)
+    outcomes = {"died": (death < lost).astype(int), "years": np.minimum(death, lost).round(3)}
+    table = pd.concat(
+        [table, pd.DataFrame(variables | {k: np.repeat(v, visits) for k, v in outcomes.items()})],
+        axis="columns",
+    )
+    table.attrs["notes"] = ["These data are simulated."]
+    n_leaves = 1 + sum(arm not in parents for arm in range(len(parents)))
+    return SimulatedCohort(table if visits > 1 else table.drop(columns="visit"), truth, n_leaves)
+
+
+def _walk(
+    parents: list[int | None], n_patients: int, visits: int, rng: np.random.Generator
+) -> tuple[np.ndarray, pd.DataFrame]:
+    """Return each row's progress along every arm. The last visit is uniform over the tree."""
+    lineage = np.eye(len(parents))
+    for arm, parent in enumerate(parents):
+        if parent is not None:
+            lineage[arm] += lineage[parent]
+    starts = lineage.sum(axis=1) - 1
+    last_arm = rng.integers(len(parents), size=n_patients)
+    last = starts[last_arm] + rng.random(n_patients)
+    earlier = np.sort(rng.uniform(0.3, 1, (n_patients, visits - 1)), axis=1)
+    depth = (last[:, None] * np.column_stack([earlier, np.ones(n_patients)])).ravel()
+    progress = np.repeat(lineage[last_arm], visits, axis=0) * np.clip(depth[:, None] - starts, 0, 1)
+    arm = ((progress > 0) * (starts + 1)).argmax(axis=1)
+    return progress, pd.DataFrame({"arm": arm, "pseudotime": depth})
+
+
+def _unbranched(shape: str, t: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    if shape == "curve":
+        return 0.7 * np.column_stack([np.cos(np.pi * t), np.sin(np.pi * t)])
+    if shape == "fan":
+        return np.column_stack([2 * t, 0.4 * t[:, None] * rng.normal(size=(len(t), 2))])
+    return (t[:, None] > 0.5) * float(shape == "clusters")
+
+
+def _record(kind: str, z: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Write a standardised quantity down as a clinic would."""
+    match kind:
+        case "skewed":
+            return np.exp(1 + 0.8 * z).round(3)
+        case "binary":
+            return np.where(z > ndtri(rng.uniform(0.3, 0.85)), "yes", "no")
+        case "grade":
+            return _GRADES[np.digitize(z, [-0.6, 0.2, 1.0])]
+        case "type":
+            return rng.permutation(["type A", "type B", "type C"])[np.digitize(z, [-0.5, 0.5])]
+    return (100 + 15 * z).round(2)

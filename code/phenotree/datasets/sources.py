@@ -1,0 +1,74 @@
+"""A study's table, whether catalogued or the user's own, with what is known about its columns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from phenotree.datasets.catalogue import CATALOGUE
+from phenotree.errors import InputError
+from phenotree.tables.cells import level_key
+from phenotree.tables.reading import find_column, read_table
+from phenotree.tables.roles import as_list
+
+_COLUMN_ROLES = ("id", "outcomes", "time", "visit", "ignore", "describe", "label", "group")
+
+
+@dataclass(frozen=True)
+class Source:
+    table: pd.DataFrame
+    #: Column roles and kinds: the user's, over those of the data set's preset.
+    roles: dict[str, Any]
+    labels: dict[str, str]
+    credit: str = ""
+
+
+def open_source(
+    table: str, roles: dict[str, Any], *, labels: dict[str, str] | None = None, preset: bool = True
+) -> Source:
+    """Load a catalogued data set by name, or a file by path. A role given as None is not set."""
+    for name, value in {"labels": labels, **roles}.items():
+        if name in ("labels", "kinds", "events") and not isinstance(value, dict | None):
+            raise InputError(f"{name} must pair columns with values, as in {{COL = ...}}.")
+    stated = {role: value for role, value in roles.items() if value is not None}
+    if dataset := CATALOGUE.get(table):
+        frame, known_labels, credit = dataset.load(), dataset.labels, dataset.credit
+    else:
+        ids = as_list(stated.get("id")) + as_list(stated.get("group"))
+        frame, known_labels, credit = read_table(table, text=ids), {}, ""
+    stated = _split_events(frame, stated)
+    if dataset and preset:
+        stated = _over_preset(stated, dataset.roles)
+    own_labels = {str(find_column(frame, name)): text for name, text in (labels or {}).items()}
+    wanted = {role: value for role, value in stated.items() if role in roles}
+    return Source(frame, wanted, known_labels | own_labels, credit)
+
+
+def _split_events(table: pd.DataFrame, roles: dict[str, Any]) -> dict[str, Any]:
+    """Read an outcome written `COL=LEVEL`, unless a column has that very name."""
+    columns = set(map(level_key, table.columns))
+    outcomes, events = [], dict(roles.get("events", {}))
+    for outcome in as_list(roles.get("outcomes")):
+        if level_key(outcome) not in columns and "=" in str(outcome):
+            outcome, level = str(outcome).split("=", maxsplit=1)
+            events[outcome] = [*as_list(events.get(outcome)), level]
+        outcomes.append(outcome)
+    return roles | {"outcomes": outcomes, "events": events} if outcomes and events else roles
+
+
+def _over_preset(stated: dict[str, Any], preset: dict[str, Any]) -> dict[str, Any]:
+    """Merge roles so that a column which the preset sets aside never becomes a variable."""
+    merged = preset | stated | {"kinds": preset.get("kinds", {}) | stated.get("kinds", {})}
+
+    def columns(roles: dict[str, Any]) -> dict[str, Any]:
+        named = (name for role in _COLUMN_ROLES for name in as_list(roles.get(role)))
+        return {level_key(name): name for name in named}
+
+    for role in ("outcomes", "ignore", "describe"):
+        if role not in stated:
+            merged[role] = [n for n in preset.get(role, []) if level_key(n) not in columns(stated)]
+    # The preset's follow-up time belongs to the preset's first outcome.
+    if as_list(merged["outcomes"])[:1] != preset.get("outcomes", [])[:1]:
+        merged |= {"time": stated.get("time"), "horizon": stated.get("horizon")}
+    displaced = [name for key, name in columns(preset).items() if key not in columns(merged)]
+    return merged | {"ignore": [*as_list(merged["ignore"]), *displaced]}

@@ -1,0 +1,1 @@
+"""What notebooks show and write: figures, tables and findings."""

@@ -1,0 +1,45 @@
+"""Numbers and lists as a sentence or a table cell would have them."""
+
+import math
+from collections.abc import Iterable
+
+NOT_ESTIMABLE = "not estimable"
+
+
+def number(value: float) -> str:
+    """Write three significant digits, which also keeps any one patient's value from showing."""
+    if math.isnan(value):
+        return NOT_ESTIMABLE
+    rounded = float(f"{value:.3g}")
+    return f"{rounded:,.0f}" if 1000 <= abs(rounded) < 1e12 else f"{rounded:.3g}"
+
+
+def percent(share: float) -> str:
+    if math.isnan(share):
+        return NOT_ESTIMABLE
+    return f"{share:.1%}" if 0.0005 < share < 0.095 else f"{abs(share):.0%}"
+
+
+def interval(value: float, low: float, high: float, *, is_share: bool = False) -> str:
+    if math.isnan(value):
+        return NOT_ESTIMABLE
+    write = percent if is_share else number
+    return f"{write(value)} ({write(low)} to {write(high)})"
+
+
+def p_value(value: float) -> str:
+    if math.isnan(value):
+        return NOT_ESTIMABLE
+    return "< 0.001" if value < 0.001 else f"{value:.2g}"
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def joined(items: Iterable[object], most: int = 6) -> str:
+    """Join as in "a, b and c", cutting a long list short."""
+    words = [str(item) for item in items]
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

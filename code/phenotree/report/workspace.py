@@ -1,0 +1,107 @@
+"""A notebook's place to read earlier results, write its own, and show them."""
+
+import base64
+import io
+import json
+import warnings
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from IPython.display import display
+from matplotlib.figure import Figure
+
+from phenotree.errors import InputError
+from phenotree.report.theme import themed
+from phenotree.report.wording import number
+from phenotree.storage.atomic import replacing, to_csv, write_text
+from phenotree.storage.layout import Layout
+
+_MOST_SHOWN_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Workspace(Layout):
+    """The folders of one study. What is shown may be shared; what is saved may hold patients."""
+
+    def need(self, name: str, made_by: str) -> Path:
+        """Return the path of an earlier notebook's result."""
+        if not (self.results / name).is_file():
+            raise InputError(f"{self.results / name} is absent. Run the notebook {made_by} first.")
+        return self.results / name
+
+    def save_table(self, table: pd.DataFrame, name: str) -> None:
+        """Write a CSV or Parquet file among the results."""
+        if name.endswith(".csv"):
+            write_text(self.results / name, to_csv(table))
+        else:
+            with replacing(self.results / name) as draft:
+                table.to_parquet(draft)
+
+    def save_json(self, content: object, name: str) -> None:
+        write_text(self.results / name, json.dumps(content, indent=2))
+
+    def load_json(self, name: str, made_by: str) -> Any:
+        return json.loads(self.need(name, made_by).read_text(encoding="utf-8"))
+
+    def show_figure(
+        self, figure: Figure, name: str, caption: str, *, is_cover: bool = False
+    ) -> None:
+        """Save a figure as PNG and SVG, and show it. The cover also goes on the index page."""
+        png = io.BytesIO()
+        with themed(), warnings.catch_warnings():
+            # The SVG keeps text as text, so it can show scripts that the bundled font lacks.
+            warnings.filterwarnings("ignore", "Glyph .* missing from font")
+            figure.savefig(png, format="png")
+            figure.set_layout_engine("none")  # It is laid out now, and that is the slow part.
+            with replacing(self.figures / f"{name}.svg") as draft:
+                figure.savefig(draft, metadata={"Date": None})
+        with replacing(self.figures / f"{name}.png") as draft:
+            draft.write_bytes(png.getvalue())
+        image = {"image/png": base64.b64encode(png.getvalue()).decode(), "text/plain": caption}
+        size = {"width": round(100 * figure.get_figwidth())}
+        display(image, raw=True, metadata={"image/png": size, "phenotree": {"cover": is_cover}})
+        show_html(f'<p class="caption">{escape(caption)}</p>')
+
+
+def show_table(table: pd.DataFrame, *, if_empty: str = "None.", folded: str | None = None) -> None:
+    """Show a table of summaries, behind the heading `folded` if one is given."""
+    if table.empty:
+        return show_text(if_empty)
+    cells = table.head(_MOST_SHOWN_ROWS).astype(object).map(_cell)
+    with pd.option_context("display.max_colwidth", None):
+        # The classes keep JupyterLab from reading "$" as mathematics.
+        html = cells.to_html(index=False, border=0, classes="tex2jax_ignore mathjax_ignore")
+    html = f'<div class="table">{html}</div>'
+    if len(table) > _MOST_SHOWN_ROWS:
+        html += f'<p class="caption">The first {_MOST_SHOWN_ROWS} of {len(table):,} rows.</p>'
+    return show_html(
+        f"<details><summary>{escape(folded)}</summary>{html}</details>" if folded else html
+    )
+
+
+def show_text(text: str) -> None:
+    show_html(_paragraph(text))
+
+
+def show_finding(*paragraphs: str, is_headline: bool = False) -> None:
+    """Close a notebook with what it found. The driver repeats it on top of the page."""
+    paragraphs = tuple(filter(None, paragraphs))
+    html = f'<div class="finding">{"".join(map(_paragraph, paragraphs))}</div>'
+    show_html(html, finding=paragraphs, headline=is_headline)
+
+
+def show_html(html: str, **tags: object) -> None:
+    display({"text/html": html}, raw=True, metadata={"phenotree": tags})
+
+
+def _paragraph(text: str) -> str:
+    return f'<p class="tex2jax_ignore mathjax_ignore">{escape(text)}</p>'
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return number(value)
+    return f"{value:,}" if type(value) is int else " ".join(str(value).split())

@@ -1,0 +1,1 @@
+"""The trajectory study: a principal tree through a cohort, and what happens along it."""

@@ -1,0 +1,1 @@
+"""The trajectory study in words and tables, for readers. None holds a single patient."""

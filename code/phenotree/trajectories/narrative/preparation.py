@@ -1,0 +1,127 @@
+"""What was done to the table before the tree, and why."""
+
+import numpy as np
+import pandas as pd
+
+from phenotree.learning.estimates import FEWEST_PATIENTS
+from phenotree.report.wording import counted, joined, percent
+from phenotree.tables.audit import GIVES_AWAY, audit
+from phenotree.tables.cells import is_gap
+from phenotree.tables.roles import group_numbers
+from phenotree.trajectories.study import Progress
+
+SHAPES_TREE = "shapes the tree"
+_ROLE_USES = {
+    "id": "identifies patients",
+    "outcome": "outcome",
+    "time": "follow-up time",
+    "ignored": "ignored",
+    "described": "described only",
+}
+
+
+def columns(progress: Progress) -> pd.DataFrame:
+    """Each column's kind, its share of gaps, and what it is used for."""
+    screening = progress.model.screening_
+    kinds = {column.name: column.kind for column in screening.usable.columns}
+    shaping = set(screening.schema.names)
+    rows = []
+    for name, cells in progress.table.items():
+        if name in shaping:
+            use = SHAPES_TREE
+        else:
+            use = (
+                _ROLE_USES.get(screening.roles.get(name, ""))
+                or f"left out: it {screening.schema.left_out[name]}"
+            )
+        rows.append(
+            (name, progress.label(name), kinds.get(name, ""), percent(is_gap(cells).mean()), use)
+        )
+    table = pd.DataFrame(rows, columns=["Column", "Label", "Kind", "Missing", "Use"])
+    return table if progress.labels else table.drop(columns="Label")
+
+
+def concerns(progress: Progress) -> pd.DataFrame:
+    model = progress.model
+    notes = audit(progress.table, model.screening_.usable, model.follow_up_.outcomes)
+    return notes.rename(columns=str.capitalize)
+
+
+def removed_rows(progress: Progress) -> str:
+    """Say how many rows the filter holds back, and whether their outcomes differ."""
+    model = progress.model
+    fits = model.screening_.fits(model.screening_.schema.encode(progress.table))
+    limit = f"more than {model.max_row_missing:.0%} of the variables"
+    if fits.all():
+        return f"No row lacks {limit}."
+    text = (
+        f"{counted(int((~fits).sum()), 'row')} lacking {limit} did not shape the tree. "
+        "They are still placed on it, with a flag."
+    )
+    if model.follow_up_.outcomes and model.follow_up_.outcomes[0].is_event:
+        values, weights = model.follow_up_.observe(progress.table, strata=fits)
+        groups = [rows & ~np.isnan(values) for rows in (~fits, fits)]
+        if min(rows.sum() for rows in groups) >= FEWEST_PATIENTS:
+            out, kept = (
+                percent(np.average(values[rows], weights=weights[rows])) for rows in groups
+            )
+            title = model.follow_up_.title(0, progress.labels)
+            text += f" {title}: {out} of them, and {kept} of the rest."
+    return text
+
+
+def leak_warning(progress: Progress, notes: pd.DataFrame) -> str:
+    suspects = notes.loc[notes["Concern"] == GIVES_AWAY, "Column"].unique()
+    in_tree = [name for name in suspects if name in progress.model.screening_.schema.names]
+    if not in_tree:
+        return ""
+    return (
+        f"Check {joined(in_tree)}: the value or its absence nearly gives away an outcome. Ignore "
+        "any column that was recorded after the outcome began, or the tree will rediscover it."
+    )
+
+
+def quantify_finding(progress: Progress, notes: pd.DataFrame) -> list[str]:
+    table, screening = progress.table, progress.model.screening_
+    patients = int(group_numbers(table, progress.model.id).max()) + 1
+    size = counted(patients, "patient")
+    if patients < len(table):
+        size = f"{counted(len(table), 'record')} of {size}"
+    kinds = pd.Series([column.kind for column in screening.schema.columns]).value_counts()
+    summary = (
+        f"The table has {size} and {counted(table.shape[1], 'column')}, of which {kinds.sum():,} "
+        f"shape the tree: {joined(f'{count:,} {kind}' for kind, count in kinds.items())}."
+    )
+    if left_out := screening.schema.left_out:
+        names = joined((f"“{progress.label(name)}”" for name in left_out), 8)
+        summary += f" Left out as too sparse or unusable: {names}."
+    return [summary, removed_rows(progress), leak_warning(progress, notes)]
+
+
+def impute_finding(progress: Progress, trial: pd.DataFrame) -> list[str]:
+    model = progress.model
+    gaps = np.isnan(model.screening_.schema.encode(progress.table))
+    if not gaps.any():
+        return [
+            "No value of the tree's variables is missing. The imputer is kept for new patients."
+        ]
+    rank = (
+        f" with {counted(model.imputer_.rank_, 'component')}"
+        if hasattr(model.imputer_, "rank_")
+        else ""
+    )
+    text = (
+        f"The imputer “{model.imputer}”{rank} filled {counted(int(gaps.sum()), 'gap')}, "
+        f"{percent(gaps.mean())} of the cells."
+    )
+    trial = trial[(trial["constant_error"] > 0) & (trial["missing"] > 0)]
+    if len(trial):
+        saved = np.average(1 - trial["error"] / trial["constant_error"], weights=trial["missing"])
+        text += (
+            f" On known values hidden for a test, it made {percent(abs(saved))} "
+            f"{'less' if saved >= 0 else 'more'} error than filling in the typical value."
+        )
+    return [
+        text,
+        "Fills only position patients on the tree. Later pages summarise observed values.",
+    ]

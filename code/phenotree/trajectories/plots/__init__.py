@@ -1,0 +1,1 @@
+"""The figures of the trajectory study. None shows a single patient."""

@@ -1,0 +1,107 @@
+"""Figures of the steps before the tree: gaps, fills and components."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from phenotree.learning.components import elbow
+from phenotree.learning.estimates import FEWEST_PATIENTS
+from phenotree.report.missingness import missingness_map
+from phenotree.report.theme import (
+    INK,
+    MUTED,
+    colour,
+    new_figure,
+    new_grid,
+    not_estimable,
+    short,
+    themed,
+)  # fmt: skip
+from phenotree.report.wording import percent
+from phenotree.trajectories.model import TrajectoryModel
+from phenotree.trajectories.study import Progress
+
+_MOST_BARS = 25
+
+
+def gaps(progress: Progress) -> Figure:
+    schema = progress.model.screening_.usable
+    labels = [progress.label(name) for name in schema.names]
+    missing = np.isnan(schema.encode(progress.table))
+    return missingness_map(missing, labels, progress.model.max_column_missing)
+
+
+@themed()
+def fill_accuracy(progress: Progress, trial: pd.DataFrame) -> Figure:
+    """How much of a constant fill's error the imputer removes, for the sparsest variables."""
+    shown = trial[(trial["constant_error"] > 0) & (trial["missing"] > 0.001)].nlargest(
+        _MOST_BARS, "missing"
+    )
+    saved = 1 - shown["error"] / shown["constant_error"]
+    figure, axes = new_figure(0.9 + 0.19 * max(len(shown), 3))
+    labels = [
+        f"{short(progress.label(name))}  ({percent(share)} missing)"
+        for name, share in zip(shown["column"], shown["missing"], strict=True)
+    ]
+    axes.barh(
+        range(len(shown)), saved, color=np.where(saved > 0, colour(0), colour(3)).tolist() or None
+    )
+    axes.set_yticks(range(len(shown)), labels, fontsize=8)
+    axes.axvline(0, color=INK, linewidth=0.8)
+    axes.set(xlabel="Error removed, against filling in the typical value", ylim=(len(shown), -1))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(axis="x")
+    if shown.empty:
+        not_estimable(axes, "No variable has enough gaps, and enough known values, to test.")
+    return figure
+
+
+@themed()
+def observed_and_filled(progress: Progress, count: int = 6) -> Figure:
+    """Distributions of observed and filled values, for the continuous variables with most gaps."""
+    schema = progress.model.screening_.schema
+    codes = schema.encode(progress.table)
+    filled, missing = progress.model.imputer_.fill_codes(codes), np.isnan(codes)
+    shown = [
+        index
+        for index in np.argsort(-missing.sum(axis=0), kind="stable")
+        if schema.columns[index].kind == "continuous"
+        and missing[:, index].sum() >= 2 * FEWEST_PATIENTS
+    ][:count]
+    figure, panels = new_grid(max(len(shown), 1), panel_height=2.0 if shown else 0.2)
+    for axes, index in zip(panels, shown, strict=False):
+        values, gap = filled[:, index], missing[:, index]
+        edges = MaxNLocator(20).tick_values(*np.quantile(values, [0.02, 0.98]))
+        for rows, name, tint in ((~gap, "Observed", MUTED), (gap, "Filled", colour(1))):
+            share = np.histogram(values[rows], edges)[0] / rows.sum()
+            axes.stairs(share, edges, fill=True, alpha=0.55, color=tint, label=name)
+        axes.set(xlabel=short(progress.label(schema.names[index])), ylabel="Share of values")
+        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    if shown:
+        figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
+    else:
+        not_estimable(panels[0], "No continuous variable has enough gaps to draw.")
+        panels[0].set_axis_off()
+    return figure
+
+
+@themed()
+def scree(model: TrajectoryModel) -> Figure:
+    """Variance by component, with those that the tree uses and the elbow."""
+    variances = model.embedding_.variances
+    shares = (variances / variances.sum())[:30]
+    numbers = np.arange(1, len(shares) + 1)
+    used = numbers <= model.embedding_.axes.shape[1]
+    figure, axes = new_figure(2.6)
+    axes.bar(numbers[used], shares[used], color=colour(0), label="Used by the tree")
+    if not used.all():
+        axes.bar(numbers[~used], shares[~used], color="#c5ced6", label="Left out")
+    axes.axvline(elbow(variances) + 0.5, color=INK, linestyle="--", linewidth=1, label="Elbow rule")
+    axes.set(
+        xlabel="Principal component", ylabel="Share of variance", xlim=(0.3, len(shares) + 0.7)
+    )
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend()
+    return figure
