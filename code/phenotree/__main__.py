@@ -1,0 +1,3 @@
+from phenotree.cli import main
+
+main()

@@ -1,0 +1,117 @@
+"""The `phenotree` command. Each command imports what it needs, so that `--help` is instant."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from phenotree.errors import InputError
+
+app = typer.Typer(
+    help="From an incomplete, mixed-type biomedical table to a report that can be trusted.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+class Effort(StrEnum):
+    quick = "quick"
+    standard = "standard"
+    full = "full"
+
+
+def _column(help: str) -> Any:
+    return Option(metavar="COL", help=help)
+
+
+@app.command()
+def run(
+    studies: Annotated[list[str] | None, Argument(help="Study names or study files.")] = None,
+    table: Annotated[Path | None, Option(metavar="FILE", help="Analyse your own table.")] = None,
+    id: Annotated[str | None, _column("The column that identifies a patient.")] = None,
+    outcome: Annotated[
+        list[str] | None, _column("An outcome, or COL=LEVEL to name its event. Repeatable.")
+    ] = None,
+    time: Annotated[str | None, _column("Follow-up time for the first outcome.")] = None,
+    ignore: Annotated[list[str] | None, _column("A column to leave out. Repeatable.")] = None,
+    out: Annotated[Path, Option(metavar="DIR", help="Where results go.")] = Path(),
+    effort: Annotated[Effort | None, Option(help="How much resampling to do.")] = None,
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="NAME=VALUE", help="Set a notebook parameter.")
+    ] = None,
+    jobs: Annotated[int | None, Option(min=1, metavar="N", help="Cores to use.")] = None,
+    force: Annotated[bool, Option("--force", help="Run finished steps again.")] = False,
+) -> None:
+    """Run studies and render their reports. With none named, run all whose data are here."""
+    from phenotree.runner.driver import Driver
+    from phenotree.runner.selection import role_parameters, select_studies
+    from phenotree.runner.steps import parse_settings
+
+    chosen, absent = select_studies(studies or [], table)
+    roles = role_parameters(id, outcome or [], time, ignore or [])
+    if roles and len(chosen) != 1:
+        raise InputError("--id, --outcome, --time and --ignore need --table or one named study.")
+    overrides = roles | parse_settings(settings or [], chosen)
+    if effort:
+        overrides["effort"] = effort.value
+    for line in absent:
+        print(line)
+    raise typer.Exit(Driver(out.absolute(), force=force, jobs=jobs).run(chosen, overrides))
+
+
+@app.command()
+def place(
+    model: Annotated[Path, Argument(help="A model.phenotree from a run.")],
+    table: Annotated[Path, Argument(help="The patients to place.")],
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Write here, not to the screen.")
+    ] = None,
+) -> None:
+    """Put new patients on a saved tree, and give their positions as CSV."""
+    from phenotree.models import load
+    from phenotree.storage.atomic import to_csv, write_text
+    from phenotree.trajectories.study import place_file
+
+    if out and out.resolve() in (model.resolve(), table.resolve()):
+        raise InputError(f"--out would overwrite the input {out}.")
+    text = to_csv(place_file(load(model), table))
+    if out:
+        write_text(out, text)
+    else:
+        sys.stdout.buffer.write(text.encode())
+
+
+@app.command()
+def fetch(
+    names: Annotated[list[str], Argument(help="Catalogued data sets.")],
+    mirror: Annotated[str | None, Option(metavar="URL", help="Download from here instead.")] = None,
+) -> None:
+    """Download data sets into $PHENOTREE_DATA (default data/raw) and check their SHA-256."""
+    from phenotree.datasets.catalogue import find_dataset
+    from phenotree.datasets.fetching import fetch
+
+    for dataset in [find_dataset(name) for name in names]:
+        print(f"{dataset.name}: {fetch(dataset, mirror) or 'ships with phenotree'}")
+
+
+@app.command()
+def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
+    """Copy the notebooks and study files into a folder, for editing."""
+    from phenotree.runner.studies import copy_shipped
+
+    print(f"Copied {len(copy_shipped(folder))} files. In {folder}, `phenotree run` uses them.")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="phenotree")
+    except InputError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        sys.exit(f"Could not read or write a file: {error}")

@@ -1,0 +1,1 @@
+"""The papermill driver: study files in, executed notebooks and HTML out."""

@@ -1,0 +1,36 @@
+"""Work out from the command line which studies to run, and the roles of their columns."""
+
+from pathlib import Path
+from typing import Any
+
+from phenotree.datasets.catalogue import CATALOGUE
+from phenotree.errors import InputError
+from phenotree.runner.studies import Study, known_studies, load_study, study_of_table
+
+
+def select_studies(names: list[str], table: Path | None) -> tuple[list[Study], list[str]]:
+    """Return the studies to run, and a line for each that is passed over for want of data."""
+    if table and names:
+        raise InputError("Give either --table or studies, not both.")
+    if table:
+        return [study_of_table(table)], []
+    if names:
+        return [load_study(name) for name in dict.fromkeys(names)], []
+    chosen, absent = [], []
+    for study in map(load_study, known_studies()):
+        if not study.by_default:
+            continue
+        if study.input_file is None or study.input_file.is_file():
+            chosen.append(study)
+        elif dataset := CATALOGUE.get(study.table):
+            absent.append(f"{study.name} is skipped. To get its data: {dataset.remedy}")
+        else:
+            absent.append(f"{study.name} is skipped: {study.table} does not exist.")
+    return chosen, absent
+
+
+def role_parameters(
+    id: str | None, outcomes: list[str], time: str | None, ignore: list[str]
+) -> dict[str, Any]:
+    roles = {"id": id, "outcomes": outcomes, "time": time, "ignore": ignore}
+    return {role: columns for role, columns in roles.items() if columns}
