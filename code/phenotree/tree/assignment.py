@@ -53,8 +53,10 @@ def assign(rows: Rows, nodes: np.ndarray, nearest: Nearest, assignment: Assignme
     for block in range(len(rows.blocks)):
         _find_nearest(rows, block, len(nodes), nearest)
     for row in range(len(rows.moments)):
-        if nearest.first[row] != assignment.owner[row]:
-            transfer(rows, row, nearest.first[row], assignment)
+        former, owner = assignment.owner[row], nearest.first[row]
+        if owner != former:
+            transfer(rows.moments[row], assignment.moments[former], assignment.moments[owner])
+            assignment.owner[row] = owner
 
 
 @subroutine
@@ -65,12 +67,10 @@ def copy_lines(source: np.ndarray, target: np.ndarray) -> None:
 
 
 @subroutine
-def transfer(rows: Rows, row: int, node: int, assignment: Assignment) -> None:
-    moments, former = assignment.moments, assignment.owner[row]
-    for column in range(moments.shape[1]):
-        moments[former, column] -= rows.moments[row, column]
-        moments[node, column] += rows.moments[row, column]
-    assignment.owner[row] = node
+def transfer(moments: np.ndarray, giver: np.ndarray, taker: np.ndarray) -> None:
+    for column in range(len(moments)):
+        giver[column] -= moments[column]
+        taker[column] += moments[column]
 
 
 @subroutine

@@ -51,7 +51,8 @@ def new_tree(n_nodes: int, n_columns: int) -> Tree:
 
 def new_system(max_nodes: int, n_columns: int) -> System:
     size = max_nodes + 1
-    return System(*np.zeros((3, size), np.int64), *np.zeros((4, size)), np.zeros((size, n_columns)))
+    links, entries = np.zeros((3, size), np.int64), np.zeros((4, size))
+    return System._make([*links, *entries, np.zeros((size, n_columns))])
 
 
 def edges_of(tree: Tree) -> np.ndarray:
@@ -87,11 +88,14 @@ def _load_rows(tree: Tree, moments: np.ndarray, squared_radius: float, system: S
     """Start A and b from the data term, and return c."""
     squares, trimmed_weight = 0.0, 1.0
     for node in range(len(tree.nodes)):
-        squares += moments[node, SQUARES]
         trimmed_weight -= moments[node, WEIGHT]
         system.diagonal[node] = moments[node, WEIGHT] + _INERTIA
+        squared_norm = 0.0
         for column in range(tree.nodes.shape[1]):
-            system.b[node, column] = moments[node, column] + _INERTIA * tree.nodes[node, column]
+            position = tree.nodes[node, column]
+            system.b[node, column] = moments[node, column] + _INERTIA * position
+            squared_norm += position * position
+        squares += moments[node, SQUARES] + _INERTIA * squared_norm
     return squares + trimmed_weight * squared_radius
 
 

@@ -9,7 +9,10 @@ _ROWS_AT_ONCE = 4096
 def nearest_nodes(X: np.ndarray, nodes: np.ndarray) -> np.ndarray:
     """The index of the node nearest to each row."""
     pieces = np.split(X, range(_ROWS_AT_ONCE, len(X), _ROWS_AT_ONCE))
-    return np.concatenate([cdist(piece, nodes, "sqeuclidean").argmin(axis=1) for piece in pieces])
+    unit = 2.0 ** np.frexp(np.abs(nodes).max())[1]  # divides exactly, and keeps squares in range
+    return np.concatenate(
+        [cdist(piece / unit, nodes / unit, "sqeuclidean").argmin(axis=1) for piece in pieces]
+    )
 
 
 def elastic_energy(

@@ -18,6 +18,8 @@ from phenotree.tree.reference import fit_elpigraph
 TOPOLOGIES = ("tree", "curve")
 ENGINES = ("native", "elpigraph")
 
+_LARGEST_VALUE = 1e140  # sums of squares must fit in a float
+
 
 class PrincipalTree(BaseEstimator):
     """A tree that runs through the middle of the data (Albergante et al. 2020, Entropy 22:296).
@@ -103,8 +105,8 @@ class PrincipalTree(BaseEstimator):
         self.n_features_in_ = matrix.shape[1]
         if isinstance(X, pd.DataFrame):
             self.feature_names_in_ = X.columns.to_numpy(dtype=object)
-        else:
-            vars(self).pop("feature_names_in_", None)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
@@ -185,4 +187,6 @@ def _as_matrix(X: ArrayLike) -> np.ndarray:
             f"X holds {matrix[row, column]} in column {name!r}, row {row}. "
             "Impute or drop missing and infinite values first."
         )
+    if max(matrix.max(initial=0), -matrix.min(initial=0)) > _LARGEST_VALUE:
+        raise InputError(f"X holds values beyond ±{_LARGEST_VALUE:g}. Rescale it first.")
     return np.ascontiguousarray(matrix)

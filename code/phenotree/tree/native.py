@@ -1,47 +1,20 @@
-"""The native engine: standardise, summarise a large table, search, then polish on every row."""
+"""The native engine. A large table is summarised for the search, then used whole to polish."""
 
-from concurrent.futures import Executor, ThreadPoolExecutor
-from typing import NamedTuple
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from phenotree.tree.assignment import Assignment, Nearest, assign, new_assignment, new_nearest
-from phenotree.tree.elastic import Elasticity, edges_of, new_system, settle
+from phenotree.tree.elastic import Elasticity, Tree, edges_of, new_system, settle
 from phenotree.tree.growth import grow
-from phenotree.tree.rows import WEIGHT, Rows, rows_from_moments, rows_from_points
+from phenotree.tree.rows import NEGLIGIBLE_WEIGHT, WEIGHT, Rows, rows_from_moments, rows_from_points
+from phenotree.tree.shards import ShardedRows
 
-V = [6000, 3000, 40, 1e-5]
-_SHARD_ROWS = 16_384
+_LEAST_CLUSTERS = 3000
+_CLUSTERS_PER_NODE = 30
+_PILOT_SEEDS = 64
 
-
-class Shard(NamedTuple):
-    """A run of rows that one thread assigns."""
-
-    rows: Rows
-    nearest: Nearest
-    assignment: Assignment
-
-
-class ShardedRows:
-    def __init__(
-        self, points: np.ndarray, squared_radius: float, max_nodes: int, pool: Executor
-    ) -> None:
-        def shard(piece: np.ndarray) -> Shard:
-            rows = rows_from_points(piece, 1 / len(points), squared_radius)
-            return Shard(rows, new_nearest(rows, max_nodes), new_assignment(rows, max_nodes))
-
-        self.pool = pool
-        self.shards = list(pool.map(shard, np.array_split(points, len(points) // _SHARD_ROWS + 1)))
-
-    def moments(self, nodes: np.ndarray) -> np.ndarray:
-        def tally(shard: Shard) -> np.ndarray:
-            assign(shard.rows, nodes, shard.nearest, shard.assignment)
-            return shard.assignment.moments[: len(nodes)]
-
-        return np.sum(list(self.pool.map(tally, self.shards)), axis=0)
-
-    def squared_distances(self) -> np.ndarray:
-        return np.concatenate([s.nearest.to_first[: len(s.rows.points)] for s in self.shards])
+_POLISH_PASSES = 40
+_POLISH_TOLERANCE = 1e-5
 
 
 def fit_native(
@@ -54,32 +27,58 @@ def fit_native(
     rng: np.random.Generator,
     n_threads: int,
 ) -> list[tuple[np.ndarray, np.ndarray]]:
-    centre = np.median(X[:: len(X) // 1000 + 1], axis=0)
-    points = np.subtract(X, centre, order="C")
-    scale = float(max(points.max(), -points.min())) or 1.0
-    points /= scale
-    squared_radius = min(radius / scale, 10 * X.shape[1] ** 0.5) ** 2
+    """The (nodes, edges) of the best tree found at each size from 2 to `n_nodes`."""
+    points, centre, scale = _standardise(X)
+    # Kernels need a radius that is finite and, in single precision, not zero. No row is ever as
+    # far from the tree as the upper limit.
+    squared_radius = min(max(radius / scale, 1e-18), 10 * X.shape[1] ** 0.5) ** 2
 
-    if len(X) <= V[0]:
+    n_clusters = max(_LEAST_CLUSTERS, _CLUSTERS_PER_NODE * n_nodes)
+    if len(X) <= 2 * n_clusters:
         rows = rows_from_points(points, 1 / len(X), squared_radius)
         path = grow(rows, n_nodes, elasticity, branching=branching)
     else:
-        m = V[1]
         with ThreadPoolExecutor(n_threads) as pool:
-            table = ShardedRows(points, squared_radius, m, pool)
-            table.moments(points[rng.choice(len(points), 64)])
-            chance = table.squared_distances().astype(float)
-            chance += chance.mean() or 1
-            seeds = points[rng.choice(len(points), m, replace=False, p=chance / chance.sum())]
-            moments = table.moments(seeds)
-            rows = rows_from_moments(moments[moments[:, WEIGHT] > 0.5 / len(X)], squared_radius)
-            path = grow(rows, n_nodes, elasticity, branching=branching)
-            system, energy = new_system(n_nodes, X.shape[1]), np.inf
-            for _ in range(V[2]):
-                former = energy
-                energy = settle(
-                    path[-1], table.moments(path[-1].nodes), squared_radius, elasticity, system
-                )
-                if former - energy <= V[3] * energy:
-                    break
+            table = ShardedRows(points, squared_radius, n_clusters, pool)
+            path = grow(
+                _summarise(table, n_clusters, rng), n_nodes, elasticity, branching=branching
+            )
+            _polish(table, path[-1], elasticity)
     return [(tree.nodes * scale + centre, edges_of(tree)) for tree in path]
+
+
+def _standardise(X: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """Bring X into [−1, 1], where single precision is enough for distances.
+
+    The centre is a median, because an outlier could drag a mean far from all the other rows.
+    """
+    centre = np.median(X[:: len(X) // 1000 + 1], axis=0)
+    points = X - centre
+    scale = float(max(points.max(), -points.min())) or 1.0
+    points /= scale
+    return points, centre, scale
+
+
+def _summarise(table: ShardedRows, n_clusters: int, rng: np.random.Generator) -> Rows:
+    """Gather the rows into small weighted clusters.
+
+    Half the chance of seeding a cluster is even and half follows the squared distance from a few
+    pilot seeds, so that rare, remote groups keep clusters of their own. Compare the lightweight
+    coresets of Bachem et al. 2018 (KDD).
+    """
+    points = table.points
+    misfit = table.misfit(points[rng.choice(len(points), _PILOT_SEEDS)])
+    odds = misfit + (misfit.mean() or 1.0)
+    seeds = rng.choice(len(points), n_clusters, replace=False, p=odds / odds.sum())
+    moments = table.moments(points[seeds])
+    return rows_from_moments(moments[moments[:, WEIGHT] > NEGLIGIBLE_WEIGHT], table.squared_radius)
+
+
+def _polish(table: ShardedRows, tree: Tree, elasticity: Elasticity) -> None:
+    """Move the nodes of `tree` to fit the rows themselves."""
+    system, energy = new_system(*tree.nodes.shape), np.inf
+    for _ in range(_POLISH_PASSES):
+        moments = table.moments(tree.nodes)
+        former, energy = energy, settle(tree, moments, table.squared_radius, elasticity, system)
+        if former - energy <= _POLISH_TOLERANCE * energy:
+            break

@@ -11,6 +11,9 @@ import numpy as np
 
 WEIGHT, SQUARES = -2, -1
 
+# Adding and removing rows leaves rounding errors far below this in an empty group.
+NEGLIGIBLE_WEIGHT = 1e-12
+
 # The distance loop takes this many rows and columns at a time.
 BLOCK_ROWS = 128
 BLOCK_COLUMNS = 4

@@ -1,16 +1,20 @@
-"""Estimate the energy after an edit while reassigning only the rows near it."""
+"""Judge an edit cheaply, by offering the node that it made only to the rows near it."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from phenotree.tree.assignment import NOBODY, Assignment, Nearest, transfer
+from phenotree.tree.assignment import NOBODY, Nearest, transfer
 from phenotree.tree.compiling import subroutine
-from phenotree.tree.rows import Rows
+from phenotree.tree.edits import Edit
+from phenotree.tree.rows import WEIGHT, Rows
 
 
 class Neighbourhoods(NamedTuple):
-    """For each node, then for NOBODY, the rows to which it is nearest or second nearest."""
+    """For each node, the rows to which it is nearest or second nearest.
+
+    The last neighbourhood is NOBODY's, and holds the trimmed rows.
+    """
 
     size: np.ndarray
     end: np.ndarray  # node j has members[end[j] - size[j] : end[j]]
@@ -23,50 +27,68 @@ def new_neighbourhoods(rows: Rows, max_nodes: int) -> Neighbourhoods:
 
 
 @subroutine
-def list_neighbourhoods(nearest: Nearest, neighbourhoods: Neighbourhoods) -> None:
-    """A counting sort. NOBODY's neighbourhood holds only the trimmed rows."""
+def list_neighbourhoods(rows: Rows, nearest: Nearest, neighbourhoods: Neighbourhoods) -> None:
+    """Fill `neighbourhoods` by a counting sort."""
     size, end, members = neighbourhoods
-    n_rows = len(members) // 2
     for node in range(len(size)):
         size[node] = 0
-    for row in range(n_rows):
+    for row in range(len(rows.points)):
         size[nearest.first[row]] += 1
         size[nearest.second[row]] += nearest.second[row] != NOBODY
-    for node in range(1, len(size)):
-        end[node] = size[node - 1] + (end[node - 1] if node > 1 else 0)
     end[0] = 0
-    for row in range(n_rows):
-        members[end[nearest.first[row]]] = row
-        end[nearest.first[row]] += 1
-        if nearest.second[row] != NOBODY:
-            members[end[nearest.second[row]]] = row
-            end[nearest.second[row]] += 1
+    for node in range(1, len(size)):
+        end[node] = end[node - 1] + size[node - 1]
+    for row in range(len(rows.points)):
+        first, second = nearest.first[row], nearest.second[row]
+        members[end[first]] = row
+        end[first] += 1
+        if second != NOBODY:
+            members[end[second]] = row
+            end[second] += 1
+
+
+@subroutine
+def worst_fitted(rows: Rows, nearest: Nearest, neighbourhoods: Neighbourhoods, node: int) -> int:
+    """The row of this node that adds most to the energy; row 0 if it has none."""
+    size, end, members = neighbourhoods
+    worst, largest = 0, -1.0
+    for index in range(end[node] - size[node], end[node]):
+        row = members[index]
+        misfit = nearest.to_first[row] * rows.moments[row, WEIGHT]
+        if nearest.first[row] == node and misfit > largest:
+            worst, largest = row, misfit
+    return worst
 
 
 @subroutine
 def reassign_near(
     rows: Rows,
-    members: np.ndarray,
     nearest: Nearest,
+    neighbourhoods: Neighbourhoods,
+    edit: Edit,
     renumbered: np.ndarray,
     made: int,
-    trial: Assignment,
+    position: np.ndarray,
+    moments: np.ndarray,
 ) -> None:
-    """Let each row choose between its two nearest nodes before the edit and the node it made."""
-    nodes = nearest.nodes
-    for row in members:
-        first, second = renumbered[nearest.first[row]], renumbered[nearest.second[row]]
-        first = made if first == NOBODY else first
-        second = made if second == NOBODY else second
-        to_first = to_second = to_made = np.float32(0)
-        for column in range(rows.points.shape[1]):
-            x = rows.points[row, column]
-            a, b, c = x - nodes[first, column], x - nodes[second, column], x - nodes[made, column]
-            to_first += a * a
-            to_second += b * b
-            to_made += c * c
-        owner, distance = (first, to_first) if to_first <= to_second else (second, to_second)
-        owner, distance = (owner, distance) if distance <= to_made else (made, to_made)
-        owner = owner if distance < rows.squared_radius else NOBODY
-        if owner != trial.owner[row]:
-            transfer(rows, row, owner, trial)
+    """Update `moments` for a node `made` at `position`. All other nodes are where they were."""
+    size, end, members = neighbourhoods
+    for node, other in ((edit.node, edit.partner), (edit.partner, edit.node)):
+        for index in range(end[node] - size[node], end[node]):
+            row = members[index]
+            if nearest.first[row] == other:
+                continue  # it is in both neighbourhoods
+            former = renumbered[nearest.first[row]]
+            rival, to_rival = former, nearest.to_first[row]
+            if rival == made:
+                rival, to_rival = renumbered[nearest.second[row]], nearest.to_second[row]
+            if rival == made:
+                rival, to_rival = NOBODY, np.float32(rows.squared_radius)
+
+            to_made = 0.0
+            for column in range(len(position)):
+                gap = rows.points[row, column] - position[column]
+                to_made += gap * gap
+            owner = made if to_made < to_rival else rival
+            if owner != former:
+                transfer(rows.moments[row], moments[former], moments[owner])
