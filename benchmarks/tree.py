@@ -9,6 +9,7 @@ once, with its own defaults; the native engine runs once for each seed, and its 
 import argparse
 import sys
 import time
+from contextlib import redirect_stdout
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +38,7 @@ class Run(NamedTuple):
 
 def run(X: np.ndarray, engine: str, seed: int = 0, n_nodes: int = N_NODES) -> Run:
     tree = PrincipalTree(n_nodes=n_nodes, engine=engine, random_state=seed, n_jobs=1)
-    with threadpool_limits(1):
+    with threadpool_limits(1), redirect_stdout(sys.stderr):  # elpigraph prints its warnings
         cpu, wall = time.process_time(), time.perf_counter()
         tree.fit(X)
         cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
