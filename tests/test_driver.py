@@ -1,6 +1,7 @@
 """The driver, on tiny notebooks whose kernels import nothing heavy."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -75,6 +76,18 @@ def test_a_failure_names_its_cell_and_leaves_earlier_results_whole(cli, toy, cod
     assert {path: path.read_bytes() for path in toy.iterdir()} == before
     assert cli("run", "toy.toml", "--set", "word=b")[1].count("unchanged") == 1
     assert (toy / "two").read_text() == "bb"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_ctrl_c_stops_the_run_and_its_kernel_and_the_next_run_resumes(cli, toy, run_all, tmp_path):
+    interrupt = 'import os, time; open("pid", "w").write(str(os.getpid())); '
+    interrupt += "os.kill(os.getppid(), 2); time.sleep(60)"
+    result = run_all("toy.toml", "--set", f"then='{interrupt}'", cwd=tmp_path)
+    assert (result.returncode, result.stderr) == (130, "")
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(next(tmp_path.rglob("pid")).read_text()), 0)
+    assert not toy.exists()
+    assert cli("run", "toy.toml")[1].count("unchanged") == 1
 
 
 def test_other_studies_go_on_after_a_failure(cli, toy, tmp_path):

@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 import tempfile
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -36,24 +37,11 @@ class NotebookFailure(Exception):
 def execute(step: Step, folder: Path, failed_copy: Path, jobs: int | None) -> NotebookNode:
     """Run a step in `folder`. If it fails, leave the notebook as far as it got at `failed_copy`."""
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
-    limits = dict.fromkeys(_CORE_LIMITS, str(jobs)) if jobs else {}
     with tempfile.TemporaryDirectory() as temporary:
         # papermill treats braces in a path as a template, so it only sees paths of our own.
         source, target = Path(temporary, "source.ipynb"), Path(temporary, "executed.ipynb")
         source.write_bytes(step.notebook.read_bytes())
-
-        class Kernel(AsyncKernelManager):
-            def __init__(self, **options: Any) -> None:
-                super().__init__(**options)
-                # With nowhere to look, the kernel is this interpreter, whatever else is installed.
-                self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
-                if sys.platform != "win32":
-                    self.transport, self.ip = "ipc", str(Path(temporary, "kernel"))
-
-            async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-                await super().start_kernel(**options, env=os.environ | limits)
-
-        has_died = False
+        shutdown = threading.Event()
         try:
             papermill.execute_notebook(
                 source,
@@ -62,14 +50,17 @@ def execute(step: Step, folder: Path, failed_copy: Path, jobs: int | None) -> No
                 kernel_name="python3",
                 cwd=folder,
                 progress_bar=False,
-                kernel_manager_class=Kernel,
+                kernel_manager_class=_kernel_class(Path(temporary, "kernel"), jobs, shutdown),
+                extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
             )
-        except DeadKernelError:
-            has_died = True
         except papermill.PapermillExecutionError:
             pass  # The saved notebook says where.
+        except (DeadKernelError, AssertionError) as error:
+            # nbclient answers Ctrl-C by shutting the kernel down, and then finds it gone.
+            if shutdown.is_set():
+                raise KeyboardInterrupt from error
         executed = nbformat.read(target, as_version=4)
-    if failure := _first_failure(executed, step, has_died):
+    if failure := _first_failure(executed, step):
         nbformat.write(executed, failed_copy)
         raise failure
     # These hold this machine's temporary paths and clock times.
@@ -79,21 +70,41 @@ def execute(step: Step, folder: Path, failed_copy: Path, jobs: int | None) -> No
     return executed
 
 
-def _first_failure(executed: NotebookNode, step: Step, has_died: bool) -> NotebookFailure | None:
+def _kernel_class(socket: Path, jobs: int | None, shutdown: threading.Event) -> type:
+    limits = dict.fromkeys(_CORE_LIMITS, str(jobs)) if jobs else {}
+
+    class Kernel(AsyncKernelManager):
+        def __init__(self, **options: Any) -> None:
+            # With nowhere to look, the kernel is this interpreter, whatever else is installed.
+            super().__init__(**options, kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+            if sys.platform != "win32":
+                self.transport, self.ip = "ipc", str(socket)
+
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+            await super().start_kernel(**options, env=os.environ | limits)
+
+        async def shutdown_kernel(self, *, now: bool = False) -> None:  # type: ignore[override]
+            shutdown.set()
+            await super().shutdown_kernel(now=now)
+
+    return Kernel
+
+
+def _first_failure(executed: NotebookNode, step: Step) -> NotebookFailure | None:
     """Look at the cells themselves, since papermill takes `sys.exit(0)` for success."""
     added = {"injected-parameters", "papermill-error-cell-tag"}
     position = 0
     for cell in executed.cells:
         position += not added & set(cell.metadata.get("tags", []))
-        errors = [output for output in cell.get("outputs", []) if output.output_type == "error"]
-        status = cell.metadata.get("papermill", {}).get("status", "completed")
         where = f"{step.notebook.name} failed in cell {position}"
-        if errors:
-            name, message = errors[0].ename, errors[0].evalue
-            return NotebookFailure(f"{where}. {name}: {message}", is_bad_input=name == "InputError")
-        if status != "completed":
-            if not has_died:
-                raise KeyboardInterrupt  # papermill swallows Ctrl-C and returns what it has.
+        for output in cell.get("outputs", []):
+            if output.get("ename") == "KeyboardInterrupt":
+                raise KeyboardInterrupt
+            if output.output_type == "error":
+                message = f"{where}. {output.ename}: {output.evalue}"
+                return NotebookFailure(message, is_bad_input=output.ename == "InputError")
+        has_code = cell.cell_type == "code" and cell.source.strip()
+        if has_code and "shell.execute_reply" not in cell.metadata.get("execution", {}):
             why = "The kernel died, perhaps for lack of memory."
             return NotebookFailure(f"{where}. {why}", is_bad_input=False)
     return None

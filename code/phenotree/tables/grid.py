@@ -29,7 +29,7 @@ def read_text_grid(path: Path, notes: list[str]) -> pd.DataFrame:
         ).best()
     if decoded is None or "\0\0" in (text := str(decoded)):
         raise InputError("It is not text. Save the table as CSV (UTF-8), Excel or Parquet.")
-    lines = io.StringIO(text, newline=None)
+    lines = io.StringIO(text.replace("\0", ""), newline=None)
     sample = "".join(islice(lines, _HEAD_ROWS))[:20_000]
     dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
     delimiter = (dialect and dialect.delimiter) or ","

@@ -27,6 +27,8 @@ _DATE = (
     r"(?i)(\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4}"
     r"|\d{1,2}[ -]?[a-z]{3,9}\.?[ -]?\d{2,4}|[a-z]{3,9}\.? \d{1,2},? \d{4})([ T]\d.*)?"
 )
+# Spreadsheets' day numbers from 1990 to 2035, and dates written as 20240131.
+_DATE_NUMBERS = [(32_874, 49_674), (19_000_101, 20_991_231)]
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(p?id|eid|mrn|nbr|u?subjid)$|^(patient|subject|participant)[\W_]?(id|no|number)?$)"
     r"|[a-z](Id|ID)$"
@@ -108,6 +110,8 @@ def _identifies_rows(values: pd.Series) -> str | None:
         return "holds dates"
     if len(values) < _FEWEST_ROWS_TO_JUDGE:
         return None
+    if cells.holds_numbers(values) and _are_date_numbers(values):
+        return "looks like dates saved as numbers (set its kind if it is a measurement)"
     if _ID_NAME.search(name) and values.nunique() > MOST_ORDINAL_LEVELS:
         return "is an identifier"
     if values.dtype.kind in "iu" and not values.hasnans and values.is_unique:
@@ -116,6 +120,12 @@ def _identifies_rows(values: pd.Series) -> str | None:
         if packed or values.is_monotonic_increasing:
             return "counts the rows"
     return None
+
+
+def _are_date_numbers(values: pd.Series) -> bool:
+    low, high = values.min(), values.max()
+    fits = any(first <= low < high <= last for first, last in _DATE_NUMBERS)
+    return fits and bool((values.dropna() % 1 == 0).all())
 
 
 def _is_quantity(values: pd.Series) -> bool:

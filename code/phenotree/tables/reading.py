@@ -78,11 +78,11 @@ def _keep_data(grid: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """Drop empty rows, nameless empty columns, and rows that describe no patient."""
     names = [unicodedata.normalize("NFC", " ".join(name.split())) for name in grid.columns]
     columns = [column.astype("str").str.strip() for _, column in grid.items()]
-    filled = np.column_stack([(column != "").to_numpy() for column in columns])
-    kept = [index for index, name in enumerate(names) if name or filled[:, index].any()]
+    kept = [index for index, name in enumerate(names) if name or (columns[index] != "").any()]
     table = pd.concat([columns[index] for index in kept], axis="columns")
     table.columns = [names[index] or f"column {index + 1}" for index in kept]
-    table = as_table(table)[filled.any(axis=1)]
+    has_data = np.any([~column.isin(["", "-", "–"]) for column in columns], axis=0)
+    table = as_table(table)[has_data]
 
     maybe_header = table[table.iloc[:, -1] == table.columns[-1]]
     repeats = maybe_header.index[(maybe_header == table.columns).all(axis="columns")]
