@@ -7,6 +7,15 @@ from phenotree.errors import InputError
 
 if TYPE_CHECKING:
     from phenotree import datasets as datasets
+    from phenotree.comparison.compare import compare_imputers as compare_imputers
+    from phenotree.impute.boosted import BoostedImputer as BoostedImputer
+    from phenotree.impute.chained import MICEImputer as MICEImputer
+    from phenotree.impute.chained import MissForestImputer as MissForestImputer
+    from phenotree.impute.constant import ConstantImputer as ConstantImputer
+    from phenotree.impute.gaussian import GaussianImputer as GaussianImputer
+    from phenotree.impute.gaussian import PPCAImputer as PPCAImputer
+    from phenotree.impute.neighbours import KNNImputer as KNNImputer
+    from phenotree.impute.pooling import pool as pool
     from phenotree.impute.svd import SVDImputer as SVDImputer
     from phenotree.models import load as load
     from phenotree.tables.quantifier import Quantifier as Quantifier
@@ -16,10 +25,19 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, which keeps `import phenotree` and `--help` instant.
 _HOMES = {
+    "BoostedImputer": "impute.boosted",
+    "GaussianImputer": "impute.gaussian",
+    "ConstantImputer": "impute.constant",
+    "KNNImputer": "impute.neighbours",
+    "MICEImputer": "impute.chained",
+    "MissForestImputer": "impute.chained",
+    "PPCAImputer": "impute.gaussian",
+    "pool": "impute.pooling",
     "PrincipalTree": "tree.estimator",
     "Quantifier": "tables.quantifier",
     "SVDImputer": "impute.svd",
     "TrajectoryModel": "trajectories.model",
+    "compare_imputers": "comparison.compare",
     "load": "models",
     "read_table": "tables.reading",
 }

@@ -1,6 +1,6 @@
 """The contract that every imputer keeps."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -11,20 +11,25 @@ from sklearn.utils.validation import check_is_fitted
 from phenotree.tables.cells import as_numbers, holds_numbers, is_gap
 from phenotree.tables.kinds import CONSTANT, KindSpec, infer_schema
 from phenotree.tables.reading import as_table, find_column
-from phenotree.tables.schema import Column, Schema
+from phenotree.tables.schema import Schema
+
+_BLOCK_CELLS = 2_000_000
 
 
 class Imputer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Raw mixed table in; the same table out, with its gaps filled in original units.
 
-    Observed cells are untouched, fills are valid levels or lie in the training range, and new rows
-    are filled from the training state alone. Columns that are no variables, such as dates and free
+    Observed cells are untouched, fills are valid levels in original units, and new rows are
+    filled from the training state alone. Columns that are no variables, such as dates and free
     text, pass through; `left_out_` gives the reasons.
 
     A subclass implements `_fit` and `_estimate` on codes (see `phenotree.tables.schema`).
     """
 
     kinds: Mapping[Any, KindSpec] | None
+    #: Whether fills are random draws, which `random_state` seeds afresh at every transform.
+    is_stochastic = False
+    _stays_in_range = True
 
     def fit(self, table: pd.DataFrame, y: object = None) -> Self:
         table = as_table(table)
@@ -55,29 +60,36 @@ class Imputer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
 
     def fill_codes(self, codes: np.ndarray) -> np.ndarray:
         """Return a copy of `codes` without gaps."""
-        filled = codes.copy(order="F")
-        gaps = np.isnan(codes)
-        rows = np.flatnonzero(gaps.any(axis=1))
-        if len(rows):
-            estimates = self._estimate(codes[rows])
-            for index in np.flatnonzero(gaps.any(axis=0)).tolist():
-                wanted = gaps[rows, index]
-                column = self.schema_.columns[index]
-                filled[rows[wanted], index] = column.snap(estimates[wanted, index])
-        return filled
+        return self._fill(codes, self._estimate, clip=self._stays_in_range)
 
     def fill_table(self, table: pd.DataFrame, filled: np.ndarray) -> pd.DataFrame:
         """Return a copy of `table` whose gaps are read from the codes `filled`."""
-        result = table.copy()
-        for index, column in enumerate(self.schema_.columns):
-            name = find_column(table, column.name)
-            result[name] = _fill_column(table[name], column, filled[:, index])
-        for name, value in self.constants_.items():
-            if name in table:
-                result[name] = _put(
-                    table[name], is_gap(table[name]), pd.Series([value] * len(table))
-                )
-        return result
+        columns = dict(table.items())
+        for column, codes in zip(self.schema_.columns, filled.T, strict=True):
+            cells = columns[name := find_column(table, column.name)]
+            if column.span is not None and not holds_numbers(cells):
+                cells = pd.Series(as_numbers(cells))
+            gaps = is_gap(cells)
+            columns[name] = _put(cells, gaps, column.decode(codes[gaps]))
+        for name in self.constants_.keys() & columns.keys():
+            gaps = is_gap(columns[name])
+            columns[name] = _put(columns[name], gaps, [self.constants_[name]] * gaps.sum())
+        arrays = {name: getattr(values, "array", values) for name, values in columns.items()}
+        return pd.DataFrame(arrays, index=table.index).set_axis(table.columns, axis="columns")
+
+    def _fill(
+        self, codes: np.ndarray, estimate: Callable[[np.ndarray], np.ndarray], *, clip: bool
+    ) -> np.ndarray:
+        filled = codes.copy(order="F")
+        incomplete = np.flatnonzero(np.isnan(codes).any(axis=1))
+        step = max(1, _BLOCK_CELLS // codes.shape[1])
+        for start in range(0, len(incomplete), step):
+            rows = incomplete[start : start + step]
+            gaps, estimates = np.isnan(block := codes[rows]), estimate(block)
+            for index in np.flatnonzero(gaps.any(axis=0)).tolist():
+                wanted, column = gaps[:, index], self.schema_.columns[index]
+                filled[rows[wanted], index] = column.snap(estimates[wanted, index], clip=clip)
+        return filled
 
     def _fit(self, codes: np.ndarray) -> None:
         raise NotImplementedError
@@ -87,27 +99,20 @@ class Imputer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
         raise NotImplementedError
 
 
-def _fill_column(cells: pd.Series, column: Column, codes: np.ndarray) -> pd.Series:
-    if column.span is not None and not holds_numbers(cells):
-        cells = pd.Series(as_numbers(cells), index=cells.index)
-    return _put(cells, is_gap(cells), column.decode(codes))
-
-
-def _put(cells: pd.Series, gaps: np.ndarray, fills: pd.Series) -> pd.Series:
-    """Write `fills` into the gaps, keeping the column's dtype if it can hold them."""
+def _put(cells: pd.Series, gaps: np.ndarray, fills: Any) -> Any:
+    """Return a column with `fills` in its gaps, in its own dtype if that can hold them."""
     if not gaps.any():
         return cells
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        new_levels = [level for level in fills[gaps].unique() if level not in cells.cat.categories]
-        cells = cells.cat.add_categories(new_levels)
-    elif gaps.all() and holds_numbers(fills):
-        return fills.astype(float).set_axis(cells.index)
-    elif gaps.all():
-        return fills.set_axis(cells.index)
-    elif cells.dtype.kind == "f":
-        fills = fills.astype(cells.dtype)
-    elif cells.dtype.kind in "iu" and (fills[gaps] % 1 != 0).any():
-        cells = cells.astype("Float64")
-    result = cells.copy()
-    result.iloc[np.flatnonzero(gaps)] = fills[gaps].to_numpy()
-    return result
+    fills, values = np.asarray(fills), cells.array
+    are_numbers = fills.dtype.kind in "iuf"
+    if isinstance(values, pd.Categorical):
+        values = values.add_categories(pd.Index(fills).unique().difference(values.categories))
+    elif isinstance(cells.dtype, np.dtype) and cells.dtype.kind == "f" and are_numbers:
+        values = cells.to_numpy()
+    elif gaps.all():  # Such a column's dtype says nothing: one new row's None makes it "object".
+        return fills.astype(float) if are_numbers else pd.Series(fills.tolist())
+    elif cells.dtype.kind in "iu" and (fills % 1 != 0).any():
+        values = values.astype("Float64")
+    values = values.copy()
+    values[gaps] = fills
+    return values

@@ -6,11 +6,25 @@ from typing import Any
 
 from phenotree.errors import unknown_name
 from phenotree.impute.base import Imputer
+from phenotree.impute.boosted import BoostedImputer
+from phenotree.impute.chained import MICEImputer, MissForestImputer
+from phenotree.impute.constant import STRATEGIES, ConstantImputer
+from phenotree.impute.gaussian import GaussianImputer, PPCAImputer
+from phenotree.impute.neighbours import KNNImputer
 from phenotree.impute.svd import SVDImputer
 
 IMPUTERS: dict[str, Callable[..., Imputer]] = {
+    **{strategy: partial(ConstantImputer, strategy=strategy) for strategy in STRATEGIES},
+    "knn": KNNImputer,
     "svd": SVDImputer,
     "svd_complete": partial(SVDImputer, method="complete"),
+    "ppca": PPCAImputer,
+    "gaussian": GaussianImputer,
+    "boosted": BoostedImputer,
+    "mice_pmm": partial(MICEImputer, method="pmm"),
+    "mice_bayes": partial(MICEImputer, method="bayes"),
+    "mice_forest": partial(MICEImputer, method="forest"),
+    "missforest": MissForestImputer,
 }
 
 

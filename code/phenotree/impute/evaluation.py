@@ -8,6 +8,7 @@ from sklearn.base import clone
 
 from phenotree.impute.base import Imputer
 from phenotree.learning.sampling import sample_rows
+from phenotree.learning.seeds import stream
 from phenotree.tables.schema import Column, Schema
 
 _TRIAL_ROWS = 20_000
@@ -41,7 +42,7 @@ def typical_code(column: Column, codes: np.ndarray) -> float:
 
 def trial(imputer: Imputer, schema: Schema, codes: np.ndarray, seed: int | None) -> pd.DataFrame:
     """Hide a tenth of the cells, refit, and compare each variable's fills with a constant fill."""
-    rng = np.random.default_rng(seed)
+    rng = stream(seed, "imputer trial")
     missing = np.isnan(codes).mean(axis=0)
     codes = sample_rows(codes, _TRIAL_ROWS, rng)
     hidden = hide_at_random(codes, 0.1, rng)

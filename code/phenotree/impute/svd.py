@@ -15,6 +15,7 @@ from phenotree.errors import InputError, unknown_name
 from phenotree.impute.base import Imputer
 from phenotree.learning.components import principal_axes
 from phenotree.learning.sampling import sample_rows
+from phenotree.learning.seeds import stream
 from phenotree.storage.archive import storable
 from phenotree.tables.kinds import KindSpec
 from phenotree.tables.quantifier import Quantifier
@@ -110,7 +111,7 @@ class SVDImputer(Imputer):
     def _fit(self, codes: np.ndarray) -> None:
         if self.method not in ("missing", "complete"):
             raise unknown_name("SVD method", self.method, ["missing", "complete"])
-        rng = np.random.default_rng(self.random_state)
+        rng = stream(self.random_state, "SVD imputer")
         self.quantifier_ = Quantifier().fit_codes(self.schema_, codes)
         if self.method == "complete":
             codes = _complete_rows(codes)

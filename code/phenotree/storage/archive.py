@@ -1,4 +1,4 @@
-"""The saved-model format: one zip of JSON and arrays. Nothing in it is pickled.
+"""The saved-model format: one zip of JSON, arrays, LightGBM text and skops files. No pickles.
 
 `model.json` holds the format version and the object as a tree of tagged values. An object is
 stored as its class's name and its attributes, and only classes marked `storable` are ever built.
@@ -23,6 +23,13 @@ FORMAT_VERSION = 1
 
 _Class = TypeVar("_Class", bound=type)
 _STORABLE: dict[str, type] = {}
+# What scikit-learn's chained imputer and forests hold beyond the types that skops trusts itself.
+_TRUSTED_BY_SKOPS = [
+    "numpy.dtype",
+    "sklearn.impute._iterative.IterativeImputer",
+    "sklearn.impute._iterative._ImputerTriplet",
+    "sklearn.tree._tree.Tree",
+]
 
 
 def storable(cls: _Class) -> _Class:
@@ -88,6 +95,12 @@ def _pack(value: Any, members: dict[str, bytes]) -> Any:
         case _ if _STORABLE.get(type(value).__name__) is type(value):
             state = {name: _pack(item, members) for name, item in vars(value).items()}
             return {"object": type(value).__name__, "state": state}
+        case _ if type(value).__module__ == "lightgbm.basic":
+            return {"lightgbm": _add(members, "txt", value.model_to_string().encode())}
+        case _ if type(value).__module__.startswith("sklearn."):
+            import skops.io  # Slow to import, and seldom needed.
+
+            return {"skops": _add(members, "skops", skops.io.dumps(value))}
     raise InputError(f"A model that holds a {type(value).__name__} cannot be saved.")
 
 
@@ -105,6 +118,15 @@ def _unpack(value: Any, archive: zipfile.ZipFile) -> Any:
             instance: object = object.__new__(_STORABLE[name])
             vars(instance).update({key: _unpack(item, archive) for key, item in state.items()})
             return instance
+        case {"lightgbm": name}:
+            import lightgbm
+
+            return lightgbm.Booster(model_str=archive.read(name).decode())
+        case {"skops": name}:
+            import skops.io
+
+            ours = [f"{cls.__module__}.{cls.__name__}" for cls in _STORABLE.values()]
+            return skops.io.loads(archive.read(name), trusted=[*_TRUSTED_BY_SKOPS, *ours])
         case dict():
             raise ValueError("unknown entry")
     return value

@@ -1,8 +1,11 @@
 """What a typed cell means: a gap, a number, a bound, or a level under any of its spellings."""
 
+import math
 import re
 import unicodedata
-from typing import Literal
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -11,30 +14,51 @@ from phenotree.errors import InputError
 
 DecimalMark = Literal[".", ","]
 
-GAPS = frozenset(
+_GAPS = frozenset(
     {"", "?", ".", "na", "n/a", "n.a.", "nan", "<na>", "null", "missing"}
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 )
 # Gaps only among numbers: elsewhere "None" is a category and "-" is the opposite of "+".
-GAPS_AMONG_NUMBERS = frozenset(
+_GAPS_AMONG_NUMBERS = frozenset(
     {"none", "unknown", "nd", "n.d.", "-", "--", "–", "—", "inf", "-inf", "infinity", "-infinity"}
 )
-
-_BOUND = r"^(?:[<>]=?|[≤≥]) ?|\+$"
-_CONTROL = r"[\x00-\x08\x0b-\x1f\x{200b}\x{feff}]"
+_BOUND = re.compile(r"^(?:[<>]=?|[≤≥]) ?|\+$")
+_INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\u200b\ufeff]")
 # AA, Aa and aa are three genotypes, whereas II and ii are one stage.
 _GENOTYPE = re.compile(r"([a-hj-z])\1", re.IGNORECASE)
 
 
-def as_text(cells: pd.Series) -> pd.Series:
-    """Return cells as trimmed text, with every spelling of a gap made missing."""
-    text = cells.astype("str").str.replace(_CONTROL, "", regex=True).str.strip()
-    return text.mask(text.str.lower().isin(GAPS))
+def _grammar(decimal: str, thousands: str) -> tuple[re.Pattern[str], dict[int, str | None]]:
+    separators = f"{thousands} '’"
+    whole = rf"(\d+|[1-9]\d{{0,2}}([{separators}]\d{{3}})+)"
+    pattern = rf"[+-]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)(e[+-]?\d{{1,2}}|e-\d{{3}})?"
+    plain = str.maketrans({decimal: ".", **dict.fromkeys(separators)})
+    return re.compile(pattern, re.ASCII | re.IGNORECASE), plain
 
 
-def holds_numbers(cells: pd.Series) -> bool:
-    """Say whether the column's dtype is already numeric."""
-    return cells.dtype.kind in "iuf"
+_GRAMMARS = (_grammar(".", ","), _grammar(",", "."))
+
+
+def as_text(value: object) -> str | None:
+    """Return a cell as trimmed text, or None for any spelling of a gap."""
+    text = _INVISIBLE.sub("", str(value)).strip()
+    return None if value is None or text.lower() in _GAPS else text
+
+
+def is_word(text: str | None) -> bool:
+    """Say whether a cell holds something that a column of numbers could not."""
+    if text is None or text.lower() in _GAPS_AMONG_NUMBERS:
+        return False
+    return not is_number(text)
+
+
+def is_number(text: str | None) -> bool:
+    return not all(map(math.isnan, _readings(text)))
+
+
+def is_bound(text: str | None) -> bool:
+    """Say whether a number gives a limit, as `<0.5` and `3+` do."""
+    return text is not None and bool(_BOUND.search(text))
 
 
 def level_key(value: object) -> str:
@@ -45,49 +69,63 @@ def level_key(value: object) -> str:
     return text if _GENOTYPE.fullmatch(text) else text.casefold()
 
 
-def decimal_marks(text: pd.Series) -> set[DecimalMark]:
-    """Return the decimal marks that some cell can only be read with."""
-    with_point, with_comma = _read_both_ways(text)
-    marks: set[DecimalMark] = set()
-    if (with_point.notna() & with_comma.isna()).any():
-        marks.add(".")
-    if (with_comma.notna() & with_point.isna()).any():
-        marks.add(",")
-    return marks
+def decimal_mark(texts: Iterable[str | None]) -> DecimalMark | None:
+    """Return the decimal mark that some cells need, unless none does or they disagree."""
+    unreadable = {tuple(map(math.isnan, _readings(text))) for text in texts}
+    needs_point, needs_comma = (False, True) in unreadable, (True, False) in unreadable
+    return None if needs_point == needs_comma else "." if needs_point else ","
 
 
-def parse_numbers(text: pd.Series, decimal: DecimalMark | None = None) -> pd.Series:
+def parse_numbers(
+    texts: Sequence[str | None], column: Hashable, decimal: DecimalMark | None = None
+) -> np.ndarray:
     """Read text as floats, leaving words missing. A bound such as `<0.5` gives its number.
 
     `1,234` has two readings. The column's other cells settle it, and failing that `decimal`.
     """
-    with_point, with_comma = _read_both_ways(text)
-    two_readings = with_point.notna() & with_comma.notna() & (with_point != with_comma)
-    if two_readings.any():
-        if len(marks := decimal_marks(text)) == 1:
-            decimal = marks.pop()
-        doubtful = text[two_readings & text.str.contains(",", regex=False)]
-        if decimal is None and len(doubtful):
+    with_point, with_comma = np.array([_readings(text) for text in texts]).reshape(-1, 2).T
+    doubtful = [str(texts[i]) for i in np.flatnonzero(np.abs(with_point - with_comma) > 0).tolist()]
+    decimal = decimal_mark(texts) or decimal if doubtful else None
+    for text in doubtful:
+        if decimal is None and "," in text:
             raise InputError(
-                f"Column {text.name!r} holds {doubtful.iloc[0]!r}, where the comma may mark "
-                "decimals or thousands. Save the numbers with a decimal point and no "
-                "thousands separators."
+                f"Column {column!r} holds {text!r}, where the comma may mark decimals or "
+                "thousands. Save the numbers with a decimal point and no thousands separators."
             )
-    return with_comma.fillna(with_point) if decimal == "," else with_point.fillna(with_comma)
+    takes_comma = ~np.isnan(with_comma) if decimal == "," else np.isnan(with_point)
+    return np.where(takes_comma, with_comma, with_point)
 
 
-def count_bounds(text: pd.Series) -> int:
-    """Count cells of a numeric column that give a limit, such as `<0.5` or `3+`."""
-    return int(text.str.contains(_BOUND).sum())
+def holds_numbers(cells: pd.Series) -> bool:
+    """Say whether the column's dtype is already numeric."""
+    return cells.dtype.kind in "iuf"
+
+
+def distinct(cells: pd.Series) -> tuple[np.ndarray, list[Any]]:
+    """Return each cell's position among the distinct values, and those. The last one is None."""
+    positions, values = pd.factorize(cells.array)
+    return np.where(positions < 0, len(values), positions), [*values.tolist(), None]
+
+
+def count_levels(cells: pd.Series) -> dict[Any, int]:
+    """Count the rows at each level, commonest first, under each level's commonest spelling."""
+    positions, values = distinct(cells)
+    counts = np.bincount(positions, minlength=len(values)).tolist()
+    spellings: dict[str, Any] = {}
+    totals: Counter[str] = Counter()
+    for count, value in sorted(zip(counts, values, strict=True), key=_preferred_first):
+        if as_text(value) is not None:
+            spellings.setdefault(key := level_key(value), value)
+            totals[key] += count
+    return {spellings[key]: total for key, total in totals.most_common()}
 
 
 def as_numbers(cells: pd.Series) -> np.ndarray:
     """Return any column as floats, with words and infinities missing."""
     if not holds_numbers(cells) and cells.dtype.kind != "b":
-        positions, distinct = pd.factorize(cells)
-        text = as_text(pd.Series(distinct, name=cells.name))
-        return np.append(parse_numbers(text).to_numpy(), np.nan)[positions]
-    numbers = cells.to_numpy(dtype=float, na_value=np.nan)
+        positions, values = distinct(cells)
+        return parse_numbers([as_text(value) for value in values], cells.name)[positions]
+    numbers = np.asarray(cells.array.astype(float))
     return np.where(np.isinf(numbers), np.nan, numbers)
 
 
@@ -95,21 +133,19 @@ def is_gap(cells: pd.Series) -> np.ndarray:
     """Mark the cells that hold nothing, however that is spelled."""
     if holds_numbers(cells):
         return np.isnan(as_numbers(cells))
-    positions, distinct = pd.factorize(cells)
-    return np.append(as_text(pd.Series(distinct)).isna().to_numpy(), True)[positions]
+    positions, values = distinct(cells)
+    return np.array([as_text(value) is None for value in values])[positions]
 
 
-def _read_both_ways(text: pd.Series) -> tuple[pd.Series, pd.Series]:
-    if not text.str.isascii().all():
-        text = text.str.normalize("NFKC").str.replace("−", "-")
-    bare = text.str.replace(_BOUND, "", regex=True).str.replace(r" ?%$", "", regex=True)
-    return _read(bare, decimal=".", thousands=","), _read(bare, decimal=",", thousands=".")
+def _preferred_first(usage: tuple[int, object]) -> tuple[int, bool, str]:
+    return -usage[0], str(usage[1]).isupper(), str(usage[1])
 
 
-def _read(text: pd.Series, *, decimal: str, thousands: str) -> pd.Series:
-    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands} '’][0-9]{{3}})+)"
-    number = rf"[+-]?(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][+-]?[0-9]{{1,2}})?"
-    tiny = rf"[+-]?[0-9](?:[{decimal}][0-9]+)?[eE]-[0-9]{{3}}"
-    digits = text.where(text.str.fullmatch(f"(?:{number}|{tiny})"))
-    plain = digits.str.replace(f"[{thousands} '’+]", "", regex=True).str.replace(decimal, ".")
-    return plain.astype("float64[pyarrow]").astype(float)
+def _readings(text: str | None) -> list[float]:
+    """Read a number with a decimal point, and with a decimal comma. An impossible one is NaN."""
+    typed = unicodedata.normalize("NFKC", text or "").replace("−", "-")
+    bare = _BOUND.sub("", typed).removesuffix("%").rstrip()
+    return [
+        float(bare.translate(plain)) if pattern.fullmatch(bare) else math.nan
+        for pattern, plain in _GRAMMARS
+    ]

@@ -7,7 +7,7 @@ from typing import Any, cast, get_args
 import numpy as np
 import pandas as pd
 
-from phenotree.errors import InputError, listing, unknown_name
+from phenotree.errors import InputError, check_choice, listing
 from phenotree.tables import cells
 from phenotree.tables.reading import as_table, find_column
 from phenotree.tables.schema import Column, Kind, Schema
@@ -23,7 +23,8 @@ EMPTY = "is empty"
 # With fewer rows, a run of distinct values may well be chance.
 _FEWEST_ROWS_TO_JUDGE = 20
 
-_DATE = (
+_CODE = re.compile(r"0\d+|[A-Za-z]\d+(\.\d+)?")  # 007, or ICD's V57
+_DATE = re.compile(
     r"(?i)(\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4}"
     r"|\d{1,2}[ -]?[a-z]{3,9}\.?[ -]?\d{2,4}|[a-z]{3,9}\.? \d{1,2},? \d{4})([ T]\d.*)?"
 )
@@ -84,81 +85,58 @@ def describe_column(
     values: pd.Series, spec: KindSpec | None = None, *, mask_strays: bool = True
 ) -> Column | str:
     """Return the column that `values` form, or the reason they form none."""
-    if isinstance(spec, str) and spec not in get_args(Kind):
-        raise unknown_name(f"kind, for column {values.name!r}, called", spec, get_args(Kind))
-    if cells.is_gap(values).all():
-        return EMPTY
+    if isinstance(spec, str):
+        check_choice(f"kind, for column {values.name!r}, called", spec, get_args(Kind))
     if values.dtype.kind in "mM":
         return "holds dates"
-    if spec is not None and not isinstance(spec, str):
-        return _with_stated_levels(values, spec)
-    kind = cast(Kind | None, spec)
-    if kind is None and (reason := _identifies_rows(values)):
-        return reason
-    if kind == "continuous" or (kind != "nominal" and _is_quantity(values)):
+    is_listed = spec is not None and not isinstance(spec, str)
+    as_levels = is_listed or spec == "nominal"
+    counts = cells.count_levels(values) if as_levels or not cells.holds_numbers(values) else None
+    kind = None if is_listed else cast(Kind | None, spec)
+    if counts == {}:
+        return EMPTY
+    if counts and is_listed:
+        return _with_stated_levels(values.name, counts, cast(Sequence[Any], spec))
+    if counts is None or kind == "continuous" or (not as_levels and _is_quantity(values, counts)):
         column = _describe_quantity(values, kind, mask_strays)
     else:
-        column = _describe_category(values, kind)
+        column = _describe_category(values, counts, kind)
     if kind == "binary" and isinstance(column, Column) and len(column.levels) > 2:
         raise InputError(f"Column {values.name!r} has {len(column.levels)} values: not binary.")
     return column
 
 
-def _identifies_rows(values: pd.Series) -> str | None:
-    name = str(values.name)
-    if _DATE_NAME.search(name) and values.nunique() > MOST_ORDINAL_LEVELS:
-        return "holds dates"
-    if len(values) < _FEWEST_ROWS_TO_JUDGE:
-        return None
-    if cells.holds_numbers(values) and _are_date_numbers(values):
-        return "looks like dates saved as numbers (set its kind if it is a measurement)"
-    if _ID_NAME.search(name) and values.nunique() > MOST_ORDINAL_LEVELS:
-        return "is an identifier"
-    if values.dtype.kind in "iu" and not values.hasnans and values.is_unique:
-        # Real measurements this densely packed would repeat.
-        packed = int(values.max()) - int(values.min()) < 1.2 * len(values)
-        if packed or values.is_monotonic_increasing:
-            return "counts the rows"
-    return None
-
-
-def _are_date_numbers(values: pd.Series) -> bool:
-    low, high = values.min(), values.max()
-    fits = any(first <= low < high <= last for first, last in _DATE_NUMBERS)
-    return fits and bool((values.dropna() % 1 == 0).all())
-
-
-def _is_quantity(values: pd.Series) -> bool:
-    """Say whether a column holds numbers, give or take a word typed in place of one."""
-    if cells.holds_numbers(values):
-        return True
-    if isinstance(values.dtype, pd.CategoricalDtype) or values.dtype.kind == "b":
+def _is_quantity(values: pd.Series, counts: dict[Any, int]) -> bool:
+    """Say whether a column of text holds numbers, give or take a word typed in place of one."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
         return False
-    counts = values.value_counts()
-    text = cells.as_text(counts.index.to_series())
-    is_number = cells.parse_numbers(text, ".").notna()
-    is_word = text.notna() & ~is_number & ~text.str.lower().isin(cells.GAPS_AMONG_NUMBERS)
-    is_code = text.str.fullmatch(r"0\d+|[A-Za-z]\d+(\.\d+)?")  # 007, or ICD's V57
-    if not is_number.any() or is_code.sum() > 2:
+    rows = {str(level).strip(): count for level, count in counts.items()}
+    numbers, words = [list(filter(test, rows)) for test in (cells.is_number, cells.is_word)]
+    if not numbers or sum(bool(_CODE.fullmatch(text)) for text in rows) > 2:
         return False
-    is_label = is_word & (text.str.len() <= 2)  # Chromosomes X and Y, unlike "not done".
-    if is_number.sum() > MOST_ORDINAL_LEVELS and counts[is_label].sum() <= 0.01 * counts.sum():
-        return bool(is_number.sum() >= 3 * is_word.sum())
-    slips = counts[is_word].sum() <= max(1, 0.01 * counts.sum()) < counts[is_number].sum()
-    return bool(slips and not cells.count_bounds(text[is_number]))
+    few = max(1, 0.01 * sum(rows.values()))
+    # Chromosomes X and Y are labels like the numbers beside them. "Not done" is not.
+    if len(numbers) > MOST_ORDINAL_LEVELS and sum(rows[w] for w in words if len(w) <= 2) <= few:
+        return len(numbers) >= 3 * len(words)
+    slips = sum(rows[word] for word in words) <= few < sum(rows[number] for number in numbers)
+    return slips and not any(map(cells.is_bound, numbers))
 
 
 def _describe_quantity(values: pd.Series, kind: Kind | None, mask_strays: bool) -> Column | str:
     numbers = cells.as_numbers(values)
     distinct, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
-    if not len(distinct):
+    if not len(distinct) and not cells.holds_numbers(values):
         raise InputError(f"Column {values.name!r} holds no numbers, so it cannot be continuous.")
-    if len(distinct) == 1:
-        return CONSTANT
+    if len(distinct) < 2:
+        return CONSTANT if len(distinct) else EMPTY
     span = plausible_range(distinct, counts) if mask_strays else (distinct[0], distinct[-1])
     distinct = distinct[(distinct >= span[0]) & (distinct <= span[1])]
-    is_whole = bool((distinct % 1 == 0).all() and np.abs(distinct).max() < 2**53)
+    is_whole = bool((distinct == np.rint(distinct)).all() and np.abs(span).max() < 2**53)
     if kind is None:
+        if reason := _named_as_no_variable(values, len(distinct)) or (
+            is_whole and _numbering(values, distinct)
+        ):
+            return reason
         repeats = is_whole or 2 * len(distinct) <= counts.sum()
         is_graded = len(distinct) <= MOST_ORDINAL_LEVELS and repeats
         kind = "binary" if len(distinct) == 2 else "ordinal" if is_graded else "continuous"
@@ -166,15 +144,18 @@ def _describe_quantity(values: pd.Series, kind: Kind | None, mask_strays: bool) 
     return Column(values.name, kind, levels, span=span, masks_strays=mask_strays, is_whole=is_whole)
 
 
-def _describe_category(values: pd.Series, kind: Kind | None) -> Column | str:
-    counts = count_levels(values)
-    levels = sorted(counts.index.tolist(), key=cells.level_key)
+def _describe_category(
+    values: pd.Series, counts: dict[Any, int], kind: Kind | None
+) -> Column | str:
+    levels = sorted(counts, key=cells.level_key)
     if len(levels) == 1:
         return CONSTANT
     if kind is None:
-        if pd.Series(levels[:200]).astype("str").str.fullmatch(_DATE).mean() > 0.8:
+        if np.mean([bool(_DATE.fullmatch(str(level))) for level in levels[:200]]) > 0.8:
             return "holds dates"
-        if len(levels) > max(MOST_ORDINAL_LEVELS, counts.sum() / 2):
+        if reason := _named_as_no_variable(values, len(levels)):
+            return reason
+        if len(levels) > max(MOST_ORDINAL_LEVELS, sum(counts.values()) / 2):
             return "holds free text or identifiers"
     order = None if kind == "nominal" else _natural_order(values, levels)
     if kind == "binary" or (kind is None and len(levels) == 2):
@@ -188,20 +169,31 @@ def _describe_category(values: pd.Series, kind: Kind | None) -> Column | str:
         )
     if len(levels) <= MOST_NOMINAL_LEVELS:
         return Column(values.name, "nominal", levels)
-    by_count = counts.index.tolist()
-    named = MOST_NOMINAL_LEVELS - 1
+    by_count, named = list(counts), MOST_NOMINAL_LEVELS - 1
     return Column(values.name, "nominal", by_count[: named + 1], pooled=by_count[named:])
 
 
-def count_levels(values: pd.Series) -> pd.Series:
-    """Count the rows at each level, commonest first, under each level's commonest spelling."""
-    counts = values[~cells.is_gap(values)].astype(object).value_counts()
-    spelling: dict[str, Hashable] = {}
-    for level, _ in sorted(counts.items(), key=lambda item: (-item[1], str(item[0]))):
-        spelling.setdefault(cells.level_key(level), level)
-    totals = counts.groupby([cells.level_key(level) for level in counts.index]).sum()
-    totals = totals.sort_values(ascending=False, kind="stable")
-    return totals.set_axis(pd.Index([spelling[key] for key in totals.index], dtype=object))
+def _named_as_no_variable(values: pd.Series, distinct: int) -> str | None:
+    if distinct > MOST_ORDINAL_LEVELS:
+        if _DATE_NAME.search(str(values.name)):
+            return "holds dates"
+        if _ID_NAME.search(str(values.name)):
+            return "is an identifier"
+    return None
+
+
+def _numbering(values: pd.Series, distinct: np.ndarray) -> str | None:
+    """Recognise whole numbers that count days or rows."""
+    if len(values) < _FEWEST_ROWS_TO_JUDGE:
+        return None
+    if any(first <= distinct[0] and distinct[-1] <= last for first, last in _DATE_NUMBERS):
+        return "looks like dates saved as numbers (set its kind if it is a measurement)"
+    # Real measurements this densely packed would repeat.
+    is_packed = distinct[-1] - distinct[0] < 1.2 * len(values)
+    is_unique = values.dtype.kind in "iu" and len(distinct) == len(values)
+    return (
+        "counts the rows" if is_unique and (is_packed or values.is_monotonic_increasing) else None
+    )
 
 
 def _natural_order(values: pd.Series, levels: list[Any]) -> list[Any] | None:
@@ -224,15 +216,15 @@ def _natural_order(values: pd.Series, levels: list[Any]) -> list[Any] | None:
     return None if is_code else sorted(levels, key=starts.__getitem__)
 
 
-def _with_stated_levels(values: pd.Series, levels: Sequence[Any]) -> Column | str:
-    counts = count_levels(values)
-    stated = {cells.level_key(level) for level in levels}
-    if unlisted := [level for level in counts.index if cells.level_key(level) not in stated]:
+def _with_stated_levels(
+    name: Hashable, counts: dict[Any, int], levels: Sequence[Any]
+) -> Column | str:
+    spelling = {cells.level_key(level): level for level in counts}
+    present = [spelling.pop(key) for key in map(cells.level_key, levels) if key in spelling]
+    if spelling:
         raise InputError(
-            f"Column {values.name!r} has levels not in its order: {listing(unlisted)}."
+            f"Column {name!r} has levels not in its order: {listing(spelling.values())}."
         )
-    spelling = {cells.level_key(level): level for level in counts.index}
-    present = [spelling[key] for key in map(cells.level_key, levels) if key in spelling]
     if len(present) == 1:
         return CONSTANT
-    return Column(values.name, "binary" if len(present) == 2 else "ordinal", present)
+    return Column(name, "binary" if len(present) == 2 else "ordinal", present)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from phenotree.errors import InputError, listing, unknown_name
 from phenotree.storage.archive import storable
-from phenotree.tables.cells import level_key
+from phenotree.tables.cells import as_numbers, is_gap, level_key
 from phenotree.tables.kinds import describe_column
 from phenotree.tables.reading import find_column
 from phenotree.tables.schema import Column
@@ -75,6 +75,20 @@ class Outcome:
             return self.column.amounts(codes)
         is_event = [float(level in self.events) for level in self.column.levels]
         return np.interp(np.rint(codes), np.arange(len(is_event)), is_event)
+
+
+def follow_up_times(cells: pd.Series) -> np.ndarray:
+    if cells.dtype.kind == "m":
+        cells = cells / pd.Timedelta(days=1)
+    times = as_numbers(cells)
+    wrong = (np.isnan(times) & ~is_gap(cells)) | (times < 0)
+    if wrong.any() or np.isnan(times).all():
+        row = int(wrong.argmax())
+        raise InputError(
+            f"Follow-up time must be a duration of 0 or more, but data row {row + 1} of "
+            f"{cells.name!r} holds {str(cells.iloc[row])!r}."
+        )
+    return times
 
 
 def _evident_events(column: Column) -> list[Any]:

@@ -1,8 +1,8 @@
 """Read a table as people save it, and give back what a clean CSV would have given."""
 
 import csv
+import re
 import unicodedata
-from collections import Counter
 from collections.abc import Collection, Hashable
 from pathlib import Path
 
@@ -19,8 +19,7 @@ from phenotree.tables.grid import read_sheet_grid, read_text_grid
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _SUMMARY = r"(?i)(grand )?(totals?|sum|summe|gesamt|mean|average|median):?"
 # Leading zeros, or more digits than a float keeps: an identifier, not a quantity.
-_IDENTIFIER = r"0[0-9]+|[0-9]{16,}"
-_PLAIN_NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?$"
+_IDENTIFIER = re.compile(r"0[0-9]+|[0-9]{16,}")
 _PLAIN_GAPS = pa.array(["", "NA", "?"], pa.large_string())
 _MOST_SPELLINGS = 200
 
@@ -99,14 +98,14 @@ def _keep_data(grid: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
 
 
 def _starts_with_units(table: pd.DataFrame) -> bool:
-    head = table.iloc[:_MOST_SPELLINGS, :_MOST_SPELLINGS]
-    text = cells.as_text(pd.Series(head.to_numpy().ravel()))
-    text = text.mask(text.str.lower().isin(cells.GAPS_AMONG_NUMBERS))
-    is_number = cells.parse_numbers(text, ".").notna().to_numpy().reshape(head.shape)
-    is_word = text.notna().to_numpy().reshape(head.shape) & ~is_number
-    numeric = is_number[1:].any(axis=0) & ~is_word[1:].any(axis=0)
-    return bool(is_word[0, numeric].any() and is_number[0, numeric].sum() <= numeric.sum() // 4
-                and is_word[0, numeric].sum() > is_number[0, numeric].sum())  # fmt: skip
+    """Say whether the first row has words in the columns where the next rows have numbers."""
+    tops = []
+    for column in table.iloc[:50, :_MOST_SPELLINGS].to_numpy().T:
+        top, *below = map(cells.as_text, column)
+        if any(map(cells.is_number, below)) and not any(map(cells.is_word, below)):
+            tops.append(top)
+    numbers = sum(map(cells.is_number, tops))
+    return sum(map(cells.is_word, tops)) > numbers and numbers <= len(tops) // 4
 
 
 def _ends_with_summary(table: pd.DataFrame) -> bool:
@@ -120,75 +119,70 @@ def _ends_with_summary(table: pd.DataFrame) -> bool:
 
 
 def _type_columns(table: pd.DataFrame, verbatim: set[str], notes: list[str]) -> pd.DataFrame:
-    textual = {name: column for name, column in as_table(table).items() if column.dtype == "str"}
-
-    if not textual:
-        return table
-    sample = pd.concat(column.head(500) for column in textual.values()).unique()
-    marks = cells.decimal_marks(cells.as_text(pd.Series(sample)))
-    decimal = marks.pop() if len(marks) == 1 else None
-
-    typed = dict(table.items())
+    typed = dict(as_table(table).items())
+    textual = {name: column for name, column in typed.items() if column.dtype == "str"}
+    sample = {value for column in textual.values() for value in column.array[:200].tolist()}
+    decimal = cells.decimal_mark(map(cells.as_text, sample))
     for name, column in textual.items():
         if cells.level_key(name) in verbatim:
             typed[name] = column.mask(column == "")
-            continue
-        if decimal != "," and (numbers := _as_plain_numbers(column)) is not None:
+        elif (numbers := _plain_numbers(column, decimal or ".")) is not None or (
+            numbers := _typed_numbers(column, decimal, notes)
+        ) is not None:
             typed[name] = _narrowed(numbers)
-            continue
-        positions, distinct = pd.factorize(column, use_na_sentinel=False)
-        text = cells.as_text(pd.Series(distinct, name=name))
-        values = _as_quantity(text, decimal)
-        if values is None:
-            values = _merge_spellings(text, np.bincount(positions))
-        elif cells.count_bounds(text):
-            count = cells.count_bounds(text.iloc[positions])
-            notes.append(f"Values in {name!r} that give a limit were read as that limit: {count}.")
-        typed[name] = values.iloc[positions].set_axis(table.index)
-    return pd.DataFrame(typed)
+        else:
+            typed[name] = _merge_spellings(column)
+    return pd.DataFrame(typed, index=table.index)
 
 
-def _as_plain_numbers(column: pd.Series) -> pd.Series | None:
-    """Convert the usual column, of plain numbers and gaps, without looking at each spelling."""
+def _plain_numbers(column: pd.Series, decimal: cells.DecimalMark) -> np.ndarray | None:
+    """Convert the usual column, of plain numbers and gaps, without looking at each cell."""
     text = pa.array(column)
     text = pc.if_else(pc.is_in(text, _PLAIN_GAPS), None, text)
-    if not pc.all(pc.match_substring_regex(text, _PLAIN_NUMBER), min_count=0).as_py():
+    plain = rf"^-?(0|[1-9]\d{{0,14}})([{decimal}]\d+)?([eE][+-]?\d{{1,2}})?$"
+    if not pc.all(pc.match_substring_regex(text, plain), min_count=0).as_py():
         return None
-    return pd.Series(text.cast(pa.float64()).to_numpy(zero_copy_only=False), index=column.index)
+    return pc.replace_substring(text, ",", ".").cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
-def _narrowed(numbers: pd.Series) -> pd.Series:
-    values = numbers.to_numpy()
-    is_whole = (values % 1 == 0).all() and np.abs(values).max() < 2**53
+def _typed_numbers(
+    column: pd.Series, decimal: cells.DecimalMark | None, notes: list[str]
+) -> np.ndarray | None:
+    """Convert a column of numbers as people type them, or return None if it holds anything else."""
+    positions, values = cells.distinct(column)
+    texts = [cells.as_text(value) for value in values]
+    if any(cells.is_word(text) or _IDENTIFIER.fullmatch(text or "") for text in texts):
+        return None
+    numbers = cells.parse_numbers(texts, column.name, decimal)
+    spelled = {
+        text: number
+        for text, number in zip(texts, numbers, strict=True)
+        if text and not np.isnan(number)
+    }
+    if any(texts) and not spelled:
+        return None
+    if bounds := int(np.array([cells.is_bound(text) for text in texts])[positions].sum()):
+        # "<30" and ">30" are two categories, and their shared bound would merge them.
+        above, below = (
+            {n for text, n in spelled.items() if text[0] in signs} for signs in (">≥", "<≤")
+        )
+        if above & below or len(set(spelled.values())) < len(spelled) <= 4:
+            return None
+        name = column.name
+        notes.append(f"Values in {name!r} that give a limit were read as that limit: {bounds}.")
+    return numbers[positions]
+
+
+def _narrowed(numbers: np.ndarray) -> np.ndarray:
+    is_whole = (numbers % 1 == 0).all() and np.abs(numbers).max() < 2**53
     return numbers.astype(np.int64) if is_whole else numbers
 
 
-def _as_quantity(text: pd.Series, decimal: cells.DecimalMark | None) -> pd.Series | None:
-    """Return the distinct cells of a column as numbers, or None if they are not all numbers."""
-    present = text.notna() & ~text.str.lower().isin(cells.GAPS_AMONG_NUMBERS)
-    if text.isna().all():
-        return pd.Series(np.nan, index=text.index)
-    if not present.any() or text.str.fullmatch(_IDENTIFIER).any():
-        return None
-    if cells.parse_numbers(text[present], ".").isna().any():
-        return None
-    numbers = cells.parse_numbers(text, decimal)
-    # "<30" and ">30" are two categories, and their shared bound would merge them.
-    above, below = (set(numbers[text.str.match(sign)]) for sign in ("[>≥]", "[<≤]"))
-    if above & below or (above | below and numbers.nunique() < present.sum() <= 4):
-        return None
-    return _narrowed(numbers)
-
-
-def _merge_spellings(text: pd.Series, counts: np.ndarray) -> pd.Series:
-    """Spell each level of a category the way most of its rows do."""
-    if len(text) > _MOST_SPELLINGS:
-        return text
-    usage: Counter[str] = Counter()
-    for spelling, count in zip(text.dropna(), counts[text.notna()], strict=True):
-        usage[spelling] += count
-    commonest_last = sorted(usage, key=lambda spelling: (usage[spelling], spelling))
-    preferred = {
-        cells.level_key(name): unicodedata.normalize("NFC", name) for name in commonest_last
-    }
-    return text.map(lambda name: preferred[cells.level_key(name)], na_action="ignore").astype("str")
+def _merge_spellings(column: pd.Series) -> pd.api.extensions.ExtensionArray:
+    """Spell each level of a category the way most of its rows do. Free text is only trimmed."""
+    positions, values = cells.distinct(column)
+    if len(values) <= _MOST_SPELLINGS:
+        levels = {cells.level_key(level): level for level in cells.count_levels(column)}
+        values = [value and levels.get(cells.level_key(value)) for value in values]
+        values = [value and unicodedata.normalize("NFC", value) for value in values]
+    return pd.array([cells.as_text(value) for value in values], dtype="str").take(positions)

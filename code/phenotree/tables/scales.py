@@ -11,7 +11,9 @@ from phenotree.storage.archive import storable
 #: How far from the mean, in standard deviations, a variable may put a whole group of rows.
 FARTHEST_SCORE = 3.5
 _TAME_SKEW, _TAME_KURTOSIS = 0.75, 4.5
-_SHAPE_SAMPLE = 2_000
+_SHAPE_SAMPLE = 1_000
+# In multiples of the interquartile range, gentlest first.
+_REACHES = 2.0 ** np.arange(3, -7, -1)
 
 
 def normal_scores(counts: np.ndarray) -> np.ndarray:
@@ -107,7 +109,7 @@ class ContinuousScale:
         compressed = np.arcsinh((ordered - anchor) / reach)
         mean = compressed.mean()
         # No compression tames a column of mostly zeros, so that is scaled down instead.
-        tail = np.quantile(np.abs(compressed - mean), 0.999, method="higher")
+        tail = max(_quantile(compressed, 0.999) - mean, mean - _quantile(compressed, 0.001))
         return cls(mean, max(compressed.std(), tail / FARTHEST_SCORE), anchor, reach)
 
     def score(self, codes: np.ndarray) -> np.ndarray:
@@ -118,6 +120,11 @@ class ContinuousScale:
     def unscore(self, scores: np.ndarray) -> np.ndarray:
         values = scores[:, 0] * self.deviation + self.mean
         return values if self.reach is None else np.sinh(values) * self.reach + self.anchor
+
+    def expected(self, scores: np.ndarray, variances: np.ndarray) -> np.ndarray:
+        """Return the mean value of normally distributed scores. `unscore` gives their median."""
+        stretch = 1 if self.reach is None else np.exp(variances[:, 0] * self.deviation**2 / 2)
+        return self.anchor + (self.unscore(scores) - self.anchor) * stretch
 
 
 Scale = LevelScale | DummyScale | ContinuousScale
@@ -131,21 +138,35 @@ def standardised(scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 
 def _gentlest_compression(ordered: np.ndarray) -> tuple[float, float]:
-    anchors = np.quantile(ordered, [0.01, 0.5, 0.99])
-    spread = np.subtract(*np.quantile(np.unique(ordered), [0.75, 0.25]))
+    """Anchor at the end away from the tail or, if that tames too little, in the middle."""
+    distinct = np.unique(ordered)
+    reaches = (_quantile(distinct, 0.75) - _quantile(distinct, 0.25)) * _REACHES
     trials = []
-    for reach in spread * 2.0 ** np.arange(3, -7, -0.5):
-        wildness = _wildness(np.arcsinh((ordered - anchors[:, None]) / reach))
-        trials.append((wildness.min(), anchors[wildness.argmin()], reach))
+    for share in (0.01 if _shape(ordered)[0] > 0 else 0.99, 0.5):
+        anchor = _quantile(ordered, share)
+        wildness = _wildness(np.arcsinh((ordered - anchor) / reaches[:, None]))
         if wildness.min() <= 1:
-            break
-    tamest = max(1, 1.1 * min(trials)[0]) if trials[-1][0] > 1 else 1
-    return next((anchor, reach) for wildness, anchor, reach in trials if wildness <= tamest)
+            return anchor, reaches[np.argmax(wildness <= 1)]
+        trials.append(
+            (wildness.min(), anchor, reaches[np.argmax(wildness <= 1.1 * wildness.min())])
+        )
+    return min(trials)[1:]
+
+
+def _quantile(ordered: np.ndarray, share: float) -> float:
+    return ordered[round(share * (len(ordered) - 1))]
 
 
 def _wildness(values: np.ndarray) -> np.ndarray:
     """Measure skew and kurtosis along the last axis, so that 1 is as much as is tolerated."""
-    z = (values - values.mean(axis=-1, keepdims=True)) / values.std(axis=-1, keepdims=True)
-    squares = z * z
-    skew, kurtosis = (squares * z).mean(axis=-1), (squares * squares).mean(axis=-1)
+    skew, kurtosis = _shape(values)
     return np.maximum(np.abs(skew) / _TAME_SKEW, kurtosis / _TAME_KURTOSIS)
+
+
+def _shape(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    count = values.shape[-1]
+    centred = values - values.sum(axis=-1, keepdims=True) / count
+    squares = centred * centred
+    variance = squares.sum(axis=-1) / count
+    skew = np.vecdot(squares, centred) / count / variance**1.5
+    return skew, np.vecdot(squares, squares) / count / variance**2

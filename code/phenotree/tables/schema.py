@@ -10,9 +10,10 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray, take
 
 from phenotree.storage.archive import storable
-from phenotree.tables.cells import as_numbers, is_gap, level_key
+from phenotree.tables.cells import as_numbers, distinct, is_gap, level_key
 from phenotree.tables.reading import as_table, find_column
 from phenotree.tables.strays import is_stray
 
@@ -51,11 +52,12 @@ class Column:
             codes[(numbers != self.levels[0]) & (numbers != self.levels[-1])] = np.nan
         return codes
 
-    def decode(self, codes: np.ndarray) -> pd.Series:
+    def decode(self, codes: np.ndarray) -> ExtensionArray | np.ndarray:
         """Return the values, in original units, that `codes` stand for."""
         if self.kind == "continuous":
-            return pd.Series(codes)
-        return pd.Series(self.levels).reindex(np.rint(codes)).reset_index(drop=True)
+            return codes
+        positions = np.nan_to_num(np.rint(codes), nan=-1).astype(np.intp)
+        return take(pd.Series(self.levels).array, positions, allow_fill=True)
 
     def amounts(self, codes: np.ndarray) -> np.ndarray:
         """Return ordered codes in their own units, or as level numbers if the levels are text."""
@@ -63,17 +65,21 @@ class Column:
             return codes
         return np.interp(codes, np.arange(len(self.levels)), self.levels)
 
-    def snap(self, estimates: np.ndarray) -> np.ndarray:
-        """Move estimated codes to the nearest that this column could really hold."""
-        if self.kind == "continuous" and self.span is not None:
-            return np.clip(np.rint(estimates) if self.is_whole else estimates, *self.span)
-        return np.clip(np.rint(estimates), 0, len(self.levels) - 1)
+    def snap(self, estimates: np.ndarray, *, clip: bool = True) -> np.ndarray:
+        """Move estimated codes to the nearest that this column could really hold.
+
+        Without `clip` an amount may leave the training range, but not turn negative if none was.
+        """
+        if self.kind != "continuous" or self.span is None:
+            return np.clip(np.rint(estimates), 0, len(self.levels) - 1)
+        low, high = self.span if clip else (0 if self.span[0] >= 0 else -np.inf, np.inf)
+        return np.clip(np.rint(estimates) if self.is_whole else estimates, low, high)
 
     def _encode_text(self, cells: pd.Series) -> np.ndarray:
         code_of = dict.fromkeys(map(level_key, self.pooled), len(self.levels) - 1)
         code_of |= {level_key(level): code for code, level in enumerate(self.levels)}
-        positions, distinct = pd.factorize(cells)
-        codes = [code_of.get(level_key(value), np.nan) for value in distinct]
+        positions, values = distinct(cells)
+        codes = [code_of.get(level_key(value), np.nan) for value in values[:-1]]
         return np.array([*codes, np.nan])[positions]
 
 
@@ -103,7 +109,7 @@ class Schema:
     def decode(self, codes: np.ndarray, index: pd.Index) -> pd.DataFrame:
         """Return the table that `codes` stand for."""
         decoded = {column.name: column.decode(codes[:, j]) for j, column in enumerate(self.columns)}
-        return pd.DataFrame(decoded).set_axis(index)
+        return pd.DataFrame(decoded, index=index)
 
     def unrecognised(self, table: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
         """Mark cells that hold something but were coded as gaps: new levels, strays and words."""

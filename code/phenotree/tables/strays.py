@@ -25,12 +25,17 @@ def is_stray(values: np.ndarray, low: float, high: float) -> np.ndarray:
 
 def plausible_range(distinct: np.ndarray, counts: np.ndarray) -> tuple[float, float]:
     """Return the span of a column's sorted distinct values, less the strays at its ends."""
-    total = counts.sum()
-    # A code may be common. Any other value that many rows share is real.
-    suspect = _is_code(distinct) | (counts <= max(1, _LARGEST_SLIP_SHARE * total))
-    depth = _MOST_AT_EACH_END
-    most_low, most_high = (int(np.cumprod(end[:depth]).sum()) for end in (suspect, suspect[::-1]))
-    if total >= _FEWEST_ROWS:
+    total, depth = counts.sum(), _MOST_AT_EACH_END
+    # Most columns have no stray even when judged against their core alone.
+    core = distinct[depth:-depth]
+    if total >= _FEWEST_ROWS and (
+        len(core) < 2 or is_stray(distinct[[0, -1]], core[0], core[-1]).any()
+    ):
+        # A code may be common. Any other value that many rows share is real.
+        suspect = _is_code(distinct) | (counts <= max(1, _LARGEST_SLIP_SHARE * total))
+        most_low, most_high = (
+            int(np.cumprod(end[:depth]).sum()) for end in (suspect, suspect[::-1])
+        )
         for below, above in product(range(most_low, -1, -1), range(most_high, -1, -1)):
             rest = distinct[below : len(distinct) - above]
             ends = np.concatenate([distinct[:below], distinct[len(distinct) - above :]])
@@ -40,4 +45,4 @@ def plausible_range(distinct: np.ndarray, counts: np.ndarray) -> tuple[float, fl
 
 
 def _is_code(values: np.ndarray) -> np.ndarray:
-    return np.isin(np.abs(values), _CODES)
+    return (np.abs(values)[:, None] == _CODES).any(axis=1)

@@ -1,6 +1,5 @@
 """The elastic principal tree as a scikit-learn estimator."""
 
-from numbers import Integral, Real
 from typing import Self
 
 import numba
@@ -9,7 +8,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from phenotree.errors import InputError, listing, unknown_name
+from phenotree.errors import InputError, check_choice, check_number, listing
+from phenotree.storage.archive import storable
 from phenotree.tree.elastic import Elasticity
 from phenotree.tree.energy import elastic_energy, nearest_nodes
 from phenotree.tree.native import fit_native
@@ -21,6 +21,7 @@ ENGINES = ("native", "elpigraph")
 _LARGEST_VALUE = 1e140  # sums of squares must fit in a float
 
 
+@storable
 class PrincipalTree(BaseEstimator):
     """A tree that runs through the middle of the data (Albergante et al. 2020, Entropy 22:296).
 
@@ -87,7 +88,7 @@ class PrincipalTree(BaseEstimator):
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Fit the tree to the rows of `X`. `y` is ignored."""
-        self._check_options()
+        self.check_options()
         matrix = _as_matrix(X)
         if len(matrix) < 2:
             raise InputError(f"A tree needs at least 2 rows, but X has {len(matrix)}.")
@@ -140,28 +141,19 @@ class PrincipalTree(BaseEstimator):
             n_threads=self.n_jobs or numba.config.NUMBA_NUM_THREADS,  # type: ignore[attr-defined]
         )
 
-    def _check_options(self) -> None:
-        _check_whole("n_nodes", self.n_nodes, minimum=2)
-        if self.random_state is not None:
-            _check_whole("random_state", self.random_state, minimum=0)
-        if self.n_jobs is not None:
-            _check_whole("n_jobs", self.n_jobs, minimum=1)
+    def check_options(self) -> None:
+        """Raise the InputError that `fit` would for a bad option."""
+        check_number("n_nodes", self.n_nodes, 2, whole=True)
+        check_choice("topology", self.topology, TOPOLOGIES)
+        check_choice("engine", self.engine, ENGINES)
         for name in Elasticity._fields:
-            value = getattr(self, name)
-            if not (isinstance(value, Real) and 0 <= float(value) < np.inf):
-                raise InputError(f"{name} must be a finite number, 0 or more, not {value!r}.")
-        radius: object = self.trimming_radius
-        if radius is not None and not (isinstance(radius, Real) and float(radius) > 0):
-            raise InputError(f"trimming_radius must be a positive number or None, not {radius!r}.")
-        if self.topology not in TOPOLOGIES:
-            raise unknown_name("topology", self.topology, TOPOLOGIES)
-        if self.engine not in ENGINES:
-            raise unknown_name("engine", self.engine, ENGINES)
-
-
-def _check_whole(name: str, value: object, *, minimum: int) -> None:
-    if not (isinstance(value, Integral) and int(value) >= minimum):
-        raise InputError(f"{name} must be a whole number, {minimum} or more, not {value!r}.")
+            check_number(name, getattr(self, name), 0)
+        if self.random_state is not None:
+            check_number("random_state", self.random_state, 0, whole=True)
+        if self.n_jobs is not None:
+            check_number("n_jobs", self.n_jobs, 1, whole=True)
+        if self.trimming_radius is not None:
+            check_number("trimming_radius", self.trimming_radius, 1e-150)
 
 
 def _select(table: pd.DataFrame, names: list[object]) -> pd.DataFrame:

@@ -1,0 +1,45 @@
+"""Fill a row's gaps from the training rows most like it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import sklearn.impute
+
+from phenotree.errors import check_number
+from phenotree.impute.base import Imputer
+from phenotree.learning.sampling import sample_rows
+from phenotree.learning.seeds import stream
+from phenotree.storage.archive import storable
+from phenotree.tables.kinds import KindSpec
+from phenotree.tables.quantifier import Quantifier
+
+# Time grows with rows × donors.
+_MOST_DONORS = 10_000
+
+
+@storable
+class KNNImputer(Imputer):
+    """scikit-learn's k-nearest-neighbour imputer on quantified scores. It keeps training rows."""
+
+    def __init__(
+        self,
+        *,
+        n_neighbors: int = 10,
+        kinds: Mapping[Any, KindSpec] | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.kinds = kinds
+        self.random_state = random_state
+
+    def _fit(self, codes: np.ndarray) -> None:
+        check_number("n_neighbors", self.n_neighbors, 1, whole=True)
+        self.quantifier_ = Quantifier().fit_codes(self.schema_, codes)
+        donors = sample_rows(codes, _MOST_DONORS, stream(self.random_state, "donors"))
+        self.donors_ = self.quantifier_.score_codes(donors)
+
+    def _estimate(self, codes: np.ndarray) -> np.ndarray:
+        imputer = sklearn.impute.KNNImputer(n_neighbors=self.n_neighbors, keep_empty_features=True)
+        scores = self.quantifier_.score_codes(codes)
+        return self.quantifier_.unscore(imputer.fit(self.donors_).transform(scores))

@@ -1,0 +1,13 @@
+"""The three levels of effort that every study offers."""
+
+from typing import TypeVar
+
+from phenotree.errors import check_choice
+
+Setting = TypeVar("Setting")
+
+
+def for_effort(effort: str, *, quick: Setting, standard: Setting, full: Setting) -> Setting:
+    settings = {"quick": quick, "standard": standard, "full": full}
+    check_choice("effort", effort, settings)
+    return settings[effort]

@@ -1,0 +1,220 @@
+"""A random forest for yes/no labels, built to be tuned out of bag hundreds of times.
+
+It is Breiman's (2001) forest on binned features. Gaps go down whichever side of a split fits
+better. Every node keeps its size and its share of positives, so one grown forest also answers for
+every larger minimum node size.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+_BINS = 63
+_GAP = _BINS
+
+
+class _Nodes(NamedTuple):
+    """One tree. A node's children are neighbours, and a leaf's `left` is 0."""
+
+    feature: np.ndarray
+    #: Bins up to this one go left.
+    threshold: np.ndarray
+    gaps_go_left: np.ndarray
+    left: np.ndarray
+    size: np.ndarray
+    positives: np.ndarray
+
+
+class BinnedRows(NamedTuple):
+    """Features as bin numbers, with the bins' edges."""
+
+    bins: np.ndarray
+    edges: list[np.ndarray]
+
+    @classmethod
+    def of(cls, rows: np.ndarray) -> "BinnedRows":
+        edges = [_edges(column) for column in np.sort(rows, axis=0).T]
+        return cls(np.empty(0), edges).like(rows)
+
+    def like(self, rows: np.ndarray) -> "BinnedRows":
+        """Bin other rows by the same edges."""
+        bins = np.empty(rows.shape[::-1], dtype=np.uint8)
+        for feature, (edges, column) in enumerate(zip(self.edges, rows.T, strict=True)):
+            bins[feature] = np.where(np.isnan(column), _GAP, np.searchsorted(edges, column))
+        return BinnedRows(bins, self.edges)
+
+
+class Forest:
+    """Grow trees on `rows`. Predictions have a column for each of the rising `node_sizes`.
+
+    A node with fewer rows than the node size is not split. Rows of one group enter or leave a
+    bootstrap sample together, so that `out_of_bag` is honest about unseen groups.
+    """
+
+    def __init__(
+        self,
+        rows: BinnedRows,
+        labels: np.ndarray,
+        *,
+        groups: np.ndarray,
+        n_trees: int,
+        max_features: int,
+        node_sizes: Sequence[int],
+        rng: np.random.Generator,
+    ) -> None:
+        self.node_sizes = np.array(node_sizes, dtype=np.int64)
+        groups = np.unique(groups, return_inverse=True)[1]
+        count, labels = groups.max() + 1, labels.astype(np.int32)
+        votes, voters = np.zeros((len(labels), len(node_sizes))), np.zeros(len(labels))
+        room = _Nodes(*np.empty((len(_Nodes._fields), 2 * len(labels) + 1), dtype=np.int32))
+        self.trees = []
+        for _ in range(n_trees):
+            weights = np.bincount(rng.integers(count, size=count), minlength=count)[groups]
+            used = _grow(
+                rows.bins, labels, weights.astype(np.int32), np.flatnonzero(weights), max_features,
+                node_sizes[0], rng.integers(1, 2**63, 1, dtype=np.uint64), room,
+            )  # fmt: skip
+            self.trees.append(_Nodes(*(field[:used].copy() for field in room)))
+            _vote(rows.bins, np.flatnonzero(weights == 0), self.trees[-1], self.node_sizes, votes)
+            voters += weights == 0
+        never_out = (voters == 0)[:, None]
+        self.out_of_bag = np.where(never_out, labels.mean(), votes / (voters[:, None] + never_out))
+
+    def predict(self, rows: BinnedRows) -> np.ndarray:
+        """Return each row's probability of being positive."""
+        everyone = np.arange(rows.bins.shape[1])
+        votes = np.zeros((len(everyone), len(self.node_sizes)))
+        for tree in self.trees:
+            _vote(rows.bins, everyone, tree, self.node_sizes, votes)
+        return votes / len(self.trees)
+
+
+def _edges(ordered: np.ndarray) -> np.ndarray:
+    ordered = ordered[~np.isnan(ordered)]
+    steps = np.flatnonzero(np.diff(ordered))
+    if len(steps) >= _BINS:
+        # Both sides of each quantile's value, so that a filled-in constant gets its own bin.
+        after = np.searchsorted(steps, np.linspace(0, len(ordered), _BINS - 7)[1:-1])
+        after, repeats = np.unique(np.minimum(after, len(steps) - 1), return_counts=True)
+        steps = steps[np.union1d(after, np.maximum(after[repeats > 1] - 1, 0))]
+    return (ordered[steps] + ordered[steps + 1]) / 2
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _grow(
+    bins: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    rows: np.ndarray,
+    max_features: int,
+    node_size: int,
+    random: np.ndarray,
+    tree: _Nodes,
+) -> int:
+    """Grow one tree breadth first, reordering `rows` so that each node's are together."""
+    spans = np.empty((len(tree.left), 2), dtype=np.int64)
+    features = np.arange(len(bins))
+    histogram = np.zeros((_BINS + 1, 2), dtype=np.int32)
+    spans[0, 0], spans[0, 1] = 0, len(rows)
+    node, count = 0, 1
+    while node < count:
+        start, stop = spans[node, 0], spans[node, 1]
+        size = positives = 0
+        for row in rows[start:stop]:
+            size += weights[row]
+            positives += weights[row] * labels[row]
+        tree.size[node], tree.positives[node], tree.left[node] = size, positives, 0
+        best, tried, drawn = 0.0, 0, 0
+        # A feature that is constant in this node does not count as tried.
+        while (
+            size >= node_size
+            and 0 < positives < size
+            and tried < max_features
+            and drawn < len(bins)
+        ):
+            pick = drawn + _next_below(random, len(bins) - drawn)
+            feature = features[pick]
+            features[pick], features[drawn] = features[drawn], feature
+            drawn += 1
+            occupied = np.uint64(0)
+            for row in rows[start:stop]:
+                histogram[bins[feature, row], labels[row]] += weights[row]
+                occupied |= np.uint64(1) << np.uint64(bins[feature, row])
+            purity, threshold, gaps_go_left = _best_split(histogram, occupied, size, positives)
+            tried += purity > 0
+            if purity > best:
+                best, tree.feature[node] = purity, feature
+                tree.threshold[node], tree.gaps_go_left[node] = threshold, gaps_go_left
+        if best > 0:
+            middle = start
+            for position in range(start, stop):
+                row = rows[position]
+                rows[position], rows[middle] = rows[middle], row
+                middle += _goes_left(bins[tree.feature[node], row], tree, node)
+            spans[count, 0], spans[count, 1] = start, middle
+            spans[count + 1, 0], spans[count + 1, 1] = middle, stop
+            tree.left[node] = count
+            count += 2
+        node += 1
+    return count
+
+
+@njit(cache=True, nogil=True, error_model="numpy", inline="always")
+def _best_split(
+    histogram: np.ndarray, occupied: np.uint64, size: int, positives: int
+) -> tuple[float, int, bool]:
+    """Return the split with the least Gini impurity, and leave the histogram empty.
+
+    Its purity is 0 if the feature is constant. `occupied` has a bit for each bin that has rows.
+    """
+    gap_size, gap_positives = histogram[_GAP, 0] + histogram[_GAP, 1], histogram[_GAP, 1]
+    histogram[_GAP, 0] = histogram[_GAP, 1] = 0
+    occupied &= ~(np.uint64(1) << np.uint64(_GAP))
+    best, threshold, gaps_go_left = 0.0, 0, False
+    below_size = below_positives = 0
+    while occupied:
+        level = trailing_zeros(occupied)
+        occupied &= occupied - np.uint64(1)
+        below_size += histogram[level, 0] + histogram[level, 1]
+        below_positives += histogram[level, 1]
+        histogram[level, 0] = histogram[level, 1] = 0
+        for with_gaps in range(1 + (gap_size > 0)):
+            left_size = below_size + with_gaps * gap_size
+            left = float(below_positives + with_gaps * gap_positives)
+            if left_size < size:
+                purity = left**2 / left_size + (positives - left) ** 2 / (size - left_size)
+                if purity > best:
+                    # Halfway to the next bin that has rows, as a split on raw values would be.
+                    above = trailing_zeros(occupied) if occupied else np.uint64(_GAP)
+                    best, threshold = purity, (np.int64(level) + np.int64(above) - 1) // 2
+                    gaps_go_left = with_gaps == 1 if gap_size else 2 * left_size > size
+    return best, threshold, gaps_go_left
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _vote(
+    bins: np.ndarray, rows: np.ndarray, tree: _Nodes, node_sizes: np.ndarray, votes: np.ndarray
+) -> None:
+    for row in rows:
+        node = 0
+        for column in range(len(node_sizes) - 1, -1, -1):
+            while tree.left[node] and tree.size[node] >= node_sizes[column]:
+                node = tree.left[node] + 1 - _goes_left(bins[tree.feature[node], row], tree, node)
+            votes[row, column] += tree.positives[node] / tree.size[node]
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _goes_left(level: int, tree: _Nodes, node: int) -> int:
+    return (level <= tree.threshold[node]) | ((level == _GAP) & tree.gaps_go_left[node])
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _next_below(state: np.ndarray, limit: int) -> int:
+    """Advance Marsaglia's xorshift generator."""
+    state[0] ^= state[0] << np.uint64(13)
+    state[0] ^= state[0] >> np.uint64(7)
+    state[0] ^= state[0] << np.uint64(17)
+    return np.int64(state[0] >> np.uint64(32)) * limit >> 32  # type: ignore[return-value]

@@ -1,0 +1,44 @@
+"""Splits and samples of rows that keep each group whole."""
+
+import numpy as np
+
+from phenotree.errors import InputError
+
+_ATTEMPTS = 50
+
+
+def holdout(
+    labels: np.ndarray, groups: np.ndarray, share: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Mark about `share` of the rows for testing, with both classes on either side."""
+    sizes = np.bincount(groups)
+    is_positive = np.bincount(groups, labels) > sizes / 2
+    for _ in range(_ATTEMPTS):
+        chosen = np.zeros(len(sizes), dtype=bool)
+        for stratum in (is_positive, ~is_positive):
+            order = rng.permutation(np.flatnonzero(stratum))
+            reached = np.cumsum(sizes[order]) - sizes[order] / 2
+            chosen[order[reached < share * sizes[order].sum()]] = True
+        is_test = chosen[groups]
+        if all(len(np.unique(labels[side])) == 2 for side in (is_test, ~is_test)):
+            return is_test
+    raise InputError(
+        f"No split of the {np.count_nonzero(sizes)} groups has both classes on both sides. "
+        "There are too few groups, or one group holds all of a class."
+    )
+
+
+def folds(groups: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Give each row a fold's number."""
+    return (rng.permutation(groups.max() + 1) % count)[groups]
+
+
+def sample_groups(groups: np.ndarray, most_rows: int, rng: np.random.Generator) -> np.ndarray:
+    """Return the positions of at most `most_rows` rows, drawn a whole group at a time."""
+    order = np.argsort(rng.permutation(groups.max() + 1)[groups], kind="stable")
+    return np.sort(order[:most_rows])
+
+
+def one_row_each(groups: np.ndarray) -> np.ndarray:
+    """Return the position of each group's first row, for tests that need independent rows."""
+    return np.sort(np.unique(groups, return_index=True)[1])

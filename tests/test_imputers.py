@@ -1,0 +1,155 @@
+"""The contract that every imputer keeps, and what is particular to some."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from scipy import stats
+from scipy.special import expit
+
+import phenotree as pt
+from phenotree.impute.amputation import ampute
+from phenotree.impute.catalogue import IMPUTERS, make_imputer
+from phenotree.impute.conditional import Normal
+from phenotree.impute.constant import STRATEGIES
+from phenotree.storage.archive import write_archive
+
+
+def mixed_table(rows, seed):
+    rng = np.random.default_rng(seed)
+    z = rng.normal(size=(rows, 1)) + 0.4 * rng.normal(size=(rows, 7))
+    return pd.DataFrame({
+        "age": (60 + 10 * z[:, 0]).round(),
+        "crp": np.exp(z[:, 1]).astype("float32"),
+        "sodium": 140 + 4 * z[:, 2],
+        "stage": pd.array(np.array([1, 2, 5])[np.digitize(z[:, 3], [-0.5, 0.5])], dtype="Int64"),
+        "smoker": np.where(z[:, 4] > 0, "yes", "no"),
+        "shock": pd.array(z[:, 5] > 1, dtype="boolean"),
+        "site": pd.Categorical(np.array(["west", "east", "north"])[np.digitize(z[:, 6], [-0.4, 0.4])]),
+    }, index=np.arange(rows)[::-1] + 1000)  # fmt: skip
+
+
+def with_gaps(table, share, seed=0):
+    return table.mask(np.random.default_rng(seed).random(table.shape) < share)
+
+
+TRAIN, NEW_TRUTH = with_gaps(mixed_table(300, 0), 0.12), mixed_table(150, 1)
+NEW = with_gaps(NEW_TRUTH, 0.2)
+NEW.iloc[0] = None
+
+
+@pytest.mark.parametrize("name", IMPUTERS)
+def test_contract(name, tmp_path):
+    train, new = TRAIN.copy(), NEW.copy()
+    imputer = make_imputer(name).fit(train)
+    filled = imputer.transform(new)
+
+    pd.testing.assert_frame_equal(train, TRAIN)
+    pd.testing.assert_frame_equal(new, NEW)
+    assert filled.notna().all().all()
+    pd.testing.assert_frame_equal(filled.mask(NEW.isna()), NEW)
+    for column in ("stage", "smoker", "shock", "site"):
+        assert set(filled[column]) <= set(NEW_TRUTH[column])
+    assert (filled["age"] % 1 == 0).all()
+    assert (filled["crp"] >= 0).all()
+    if name not in STRATEGIES:
+        gaps = NEW["sodium"].isna()
+        assert np.corrcoef(filled["sodium"][gaps], NEW_TRUTH["sodium"][gaps])[0, 1] > 0.5
+
+    pd.testing.assert_frame_equal(imputer.transform(new), filled)
+    pd.testing.assert_frame_equal(make_imputer(name).fit(train).transform(new), filled)
+    reordered = imputer.transform(new.iloc[:, ::-1].assign(extra="kept"))
+    pd.testing.assert_frame_equal(reordered[filled.columns], filled)
+    if not imputer.is_stochastic:
+        for row in range(1, 6):
+            pd.testing.assert_frame_equal(imputer.transform(new.iloc[[row]]), filled.iloc[[row]])
+    write_archive(tmp_path / "imputer.phenotree", imputer)
+    pd.testing.assert_frame_equal(pt.load(tmp_path / "imputer.phenotree").transform(new), filled)
+
+
+@pytest.mark.parametrize("name", IMPUTERS)
+def test_gaps_appear_only_in_new_rows_or_the_table_is_tiny(name):
+    assert make_imputer(name).fit(NEW_TRUTH).transform(NEW).notna().all().all()
+    if name != "svd_complete":
+        tiny = pd.DataFrame({"x": [1.5, np.nan, 2.5, 9.1], "same": [1, 1, None, 1]})
+        assert make_imputer(name).fit_transform(tiny).notna().all().all()
+
+
+@pytest.mark.parametrize(
+    ("strategy", "expected"),
+    [("zero", 0), ("minimum", 1.5), ("maximum", 6.5), ("mean", 3), ("median", 2), ("mode", 1.5), ("outlier", 56.5)],
+)  # fmt: skip
+def test_constant_fills(strategy, expected):
+    table = pd.DataFrame({"x": [1.5, 1.5, 2.5, 6.5, np.nan]})
+    assert pt.ConstantImputer(strategy=strategy).fit_transform(table)["x"][4] == expected
+
+
+def test_conditioning_matches_the_textbook_formula():
+    rng = np.random.default_rng(0)
+    root = rng.normal(size=(6, 6))
+    mean, covariance, row = rng.normal(size=6), root @ root.T + np.eye(6), rng.normal(size=6)
+    gap = np.array([True, False, True, True, False, False])
+    slope = covariance[gap][:, ~gap] @ np.linalg.inv(covariance[~gap][:, ~gap])
+    spread = covariance[gap][:, gap] - slope @ covariance[~gap][:, gap]
+    model, rows = Normal(mean, np.linalg.inv(covariance)), np.where(gap, np.nan, row)[None]
+
+    completion = model.complete(rows)
+    np.testing.assert_allclose(completion.rows[0, gap], mean[gap] + slope @ (row - mean)[~gap])
+    np.testing.assert_allclose(completion.covariance[gap][:, gap], spread)
+    np.testing.assert_allclose(completion.variances[0, gap], np.diag(spread))
+    draws = model.complete(rows.repeat(100_000, axis=0), rng).rows[:, gap]
+    np.testing.assert_allclose(np.cov(draws.T), spread, atol=0.15)
+
+
+def test_boosting_learns_what_a_normal_model_cannot():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-2, 2, 1500)
+    truth = pd.DataFrame({"x": x, "y": np.cos(2 * x) + 0.1 * rng.normal(size=1500)})
+    gappy = truth.assign(y=truth["y"].mask(np.arange(1500) < 300))
+    boosted, gaussian = (
+        (imputer.fit_transform(gappy) - truth)["y"][:300].std()
+        for imputer in (pt.BoostedImputer(), pt.GaussianImputer())
+    )
+    assert boosted < 0.15 < 0.6 < gaussian
+
+
+def test_multiple_imputation_removes_the_bias_of_gaps_that_are_missing_at_random():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=2000)
+    y = 1 + 0.8 * x + rng.normal(size=2000)
+    table = pd.DataFrame({"x": x, "y": np.where(rng.random(2000) < expit(2 * x), np.nan, y)})
+    copies = pt.GaussianImputer().multiple_imputations(table, 20)
+    fits = [sm.OLS(copy["y"], sm.add_constant(copy["x"])).fit() for copy in copies]
+    pooled = pt.pool([fit.params for fit in fits], [fit.bse**2 for fit in fits])
+    assert table["y"].mean() < 0.6
+    assert ((pooled.low < [1, 0.8]) & (pooled.high > [1, 0.8])).all()
+    assert (pooled.standard_error > 1.3 * fits[0].bse).all()
+
+
+def test_pooling_by_hand():
+    # Within 0.5 and between 1 give a total of 0.5 + 4/3, with 2·(11/8)² degrees of freedom.
+    pooled = pt.pool([1, 2, 3], [0.5, 0.5, 0.5])
+    assert (pooled.estimate, pooled.standard_error) == pytest.approx((2, np.sqrt(11 / 6)))
+    assert pooled.high == pytest.approx(2 + stats.t.ppf(0.975, 2 * (11 / 8) ** 2) * np.sqrt(11 / 6))
+
+
+@pytest.mark.parametrize("mechanism", ["MCAR", "MAR", "MNAR"])
+def test_added_gaps_have_the_rate_and_the_mechanism_asked_for(mechanism):
+    rng = np.random.default_rng(0)
+    codes = rng.normal(size=(5000, 5))
+    codes[:500, 1:] = np.nan
+    removed = ampute(codes, mechanism, 0.3, rng)
+    assert not (removed & np.isnan(codes)).any()
+    assert removed.sum() / np.isfinite(codes).sum() == pytest.approx(0.3, abs=0.01)
+    assert (codes[removed[:, 2], 2].mean() > 0.3) == (mechanism == "MNAR")
+    assert (codes[removed[:, 2], 0].mean() > 0.3) == (mechanism == "MAR")
+
+
+def test_any_imputer_can_feed_a_saved_tree(fork, tmp_path):
+    model = pt.TrajectoryModel(id="pid", outcomes="died", time="years", imputer="boosted").fit(
+        fork.table
+    )
+    model.save(tmp_path / "m.phenotree")
+    pd.testing.assert_frame_equal(
+        pt.load(tmp_path / "m.phenotree").transform(fork.table), model.transform(fork.table)
+    )
