@@ -25,6 +25,11 @@ class Effort(StrEnum):
     full = "full"
 
 
+class Analysis(StrEnum):
+    trajectories = "trajectories"
+    comparison = "comparison"
+
+
 def _column(help: str) -> Any:
     return Option(metavar="COL", help=help)
 
@@ -33,7 +38,8 @@ def _column(help: str) -> Any:
 def run(
     studies: Annotated[list[str] | None, Argument(help="Study names or study files.")] = None,
     table: Annotated[Path | None, Option(metavar="FILE", help="Analyse your own table.")] = None,
-    id: Annotated[str | None, _column("The column that identifies a patient.")] = None,
+    analysis: Annotated[Analysis, Option(help="What to do with --table.")] = Analysis.trajectories,
+    id: Annotated[str | None, _column("The column that identifies a patient, or a gene.")] = None,
     outcome: Annotated[
         list[str] | None, _column("An outcome, or COL=LEVEL to name its event. Repeatable.")
     ] = None,
@@ -52,7 +58,7 @@ def run(
     from phenotree.runner.selection import role_parameters, select_studies
     from phenotree.runner.steps import parse_settings
 
-    chosen, absent = select_studies(studies or [], table)
+    chosen, absent = select_studies(studies or [], table, analysis.value)
     roles = role_parameters(id, outcome or [], time, ignore or [])
     if roles and len(chosen) != 1:
         raise InputError("--id, --outcome, --time and --ignore need --table or one named study.")

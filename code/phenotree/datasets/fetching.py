@@ -2,11 +2,12 @@
 
 import gzip
 import hashlib
-import tempfile
+import io
 import zipfile
+from http.client import HTTPException
 from pathlib import Path, PurePosixPath
-
-import pooch
+from urllib.error import HTTPError
+from urllib.request import urlopen
 
 from phenotree.datasets.catalogue import Dataset
 from phenotree.errors import InputError
@@ -26,7 +27,7 @@ def fetch(dataset: Dataset, url: str | None = None) -> Path | None:
         raise InputError(f"{dataset.name!r} has no direct address. {dataset.credit} {by_hand}")
     try:
         content = _download(url, dataset.member)
-    except (OSError, ValueError, zipfile.BadZipFile) as error:
+    except (OSError, ValueError, HTTPException, zipfile.BadZipFile) as error:
         raise InputError(f"Could not download {url} ({error}). {by_hand}") from error
     if (digest := hashlib.sha256(content).hexdigest()) != dataset.sha256:
         raise InputError(
@@ -40,15 +41,18 @@ def fetch(dataset: Dataset, url: str | None = None) -> Path | None:
 
 
 def _download(url: str, member: str | None) -> bytes:
-    with tempfile.TemporaryDirectory() as folder:
-        download = Path(folder) / "download"
-        pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)(url, str(download), None)
-        if member is None:
-            return download.read_bytes()
-        with zipfile.ZipFile(download) as archive:
-            for name in archive.namelist():
-                if PurePosixPath(name).name == member:
-                    return archive.read(name)
+    try:
+        with urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
+            content = response.read()
+    except HTTPError as error:
+        error.close()
+        raise
+    if member is None:
+        return content
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        for name in archive.namelist():
+            if PurePosixPath(name).name == member:
+                return archive.read(name)
     raise ValueError(f"it holds no {member}")
 
 

@@ -1,5 +1,7 @@
 """Read each catalogued data set into a plain table."""
 
+import re
+
 import pandas as pd
 from SurvSet.data import SurvLoader
 
@@ -22,3 +24,31 @@ def support2(dataset: Dataset) -> pd.DataFrame:
 def infarction(dataset: Dataset) -> pd.DataFrame:
     # The file has no header. The preset's labels are in the order of its columns.
     return pd.read_csv(dataset.path, names=list(dataset.labels), na_values="?")
+
+
+def capice(dataset: Dataset) -> pd.DataFrame:
+    """Keep annotations alone. `sample_weight`, for one, follows from how the label was reviewed."""
+    raw = _read_variants(dataset)
+    scores = raw.filter(
+        regex="^(SIFT|PolyPhen|Grantham|phyloP|gnomAD_(AF|HN)|SpliceAI_pred_DS_..)$"
+    )
+    return scores.assign(
+        consequence=raw["Consequence"].str.partition("&")[0],
+        impact=raw["IMPACT"],
+        gene=raw["SYMBOL"],
+        pathogenic=raw["binarized_label"],
+    )
+
+
+def dbnsfp(dataset: Dataset) -> pd.DataFrame:
+    """Keep rank scores and frequency, less the metapredictors, which were trained on such labels."""
+    raw = _read_variants(dataset)
+    scores = raw.filter(regex="^(?!MetaSVM|MetaLR|M-CAP).*_rankscore$|^ExAC_AF$")
+    scores = scores.rename(
+        columns=lambda name: re.sub("(_converted|_score|.raw)?_rankscore", "", name)
+    )
+    return scores.assign(gene=raw["genename"], pathogenic=raw["label"])
+
+
+def _read_variants(dataset: Dataset) -> pd.DataFrame:
+    return pd.read_csv(dataset.path, sep="\t", na_values=".", low_memory=False)

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from phenotree.errors import check_choice, check_number
+from phenotree.learning.seeds import stream
 
 # For each arm of length 1, the arm from whose end it starts.
 _TREES: dict[str, list[int | None]] = {
@@ -58,7 +59,7 @@ def simulate_cohort(
     check_number("visits", visits, 1, whole=True)
     check_number("noise", noise, 0)
     check_number("missing", missing, 0, 1)
-    rng = np.random.default_rng(random_state)
+    rng = stream(random_state, "simulated cohort")
     parents = _TREES.get(shape, [None])
     latent, truth = _walk(parents, n_patients, visits, rng)
     if shape not in _TREES:

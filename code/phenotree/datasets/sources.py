@@ -1,17 +1,22 @@
 """A study's table, whether catalogued or the user's own, with what is known about its columns."""
 
+import json
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import pandas as pd
 
 from phenotree.datasets.catalogue import CATALOGUE
 from phenotree.errors import InputError
+from phenotree.storage.atomic import replacing, write_text
 from phenotree.tables.cells import level_key
 from phenotree.tables.reading import find_column, read_table
 from phenotree.tables.roles import as_list
 
-_COLUMN_ROLES = ("id", "outcomes", "time", "visit", "ignore", "describe", "label", "group")
+TABLE_FILE, _ABOUT_FILE = "table.parquet", "steps/about.json"
+_COLUMN_ROLES = ("id", "outcomes", "time", "visit", "ignore", "describe")
 
 
 @dataclass(frozen=True)
@@ -22,19 +27,36 @@ class Source:
     labels: dict[str, str]
     credit: str = ""
 
+    def label(self, column: Hashable) -> str:
+        return self.labels.get(str(column), str(column))
+
+    def save(self, folder: Path) -> None:
+        """Keep the table as it was read, so that later notebooks need not read it again."""
+        with replacing(folder / TABLE_FILE) as draft:
+            self.table.to_parquet(draft)
+        about = {"roles": self.roles, "labels": self.labels, "credit": self.credit}
+        write_text(folder / _ABOUT_FILE, json.dumps(about, indent=2))
+
+    @classmethod
+    def load(cls, table_file: Path) -> Self:
+        about = json.loads((table_file.parent / _ABOUT_FILE).read_bytes())
+        return cls(pd.read_parquet(table_file), **about)
+
 
 def open_source(
     table: str, roles: dict[str, Any], *, labels: dict[str, str] | None = None, preset: bool = True
 ) -> Source:
     """Load a catalogued data set by name, or a file by path. A role given as None is not set."""
     for name, value in {"labels": labels, **roles}.items():
-        if name in ("labels", "kinds", "events") and not isinstance(value, dict | None):
+        if name in ("labels", "kinds", "events", "gap_means") and not isinstance(
+            value, dict | None
+        ):
             raise InputError(f"{name} must pair columns with values, as in {{COL = ...}}.")
     stated = {role: value for role, value in roles.items() if value is not None}
     if dataset := CATALOGUE.get(table):
         frame, known_labels, credit = dataset.load(), dataset.labels, dataset.credit
     else:
-        ids = as_list(stated.get("id")) + as_list(stated.get("group"))
+        ids = as_list(stated.get("id"))
         frame, known_labels, credit = read_table(table, text=ids), {}, ""
     stated = _split_events(frame, stated)
     if dataset and preset:

@@ -7,7 +7,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from phenotree.learning.estimates import FEWEST_PATIENTS
-from phenotree.report.theme import MUTED, WIDTH, colour, new_figure, not_estimable, short, themed
+from phenotree.report.theme import (
+    MUTED,
+    WIDTH,
+    colour,
+    notice,
+    short,
+    themed,
+)
 
 _MOST_COLUMNS, _MOST_BLOCKS = 40, 300
 
@@ -20,10 +27,7 @@ def missingness_map(gaps: np.ndarray, labels: Sequence[str], limit: float | None
         : min(_MOST_COLUMNS, np.count_nonzero(shares > 0.001))
     ]
     if not len(order):
-        figure, axes = new_figure(0.6)
-        not_estimable(axes, "No column lacks more than 0.1% of its values.")
-        axes.set_axis_off()
-        return figure
+        return notice("No column lacks more than 0.1% of its values.")
     gaps = gaps[:, order]
     blocks = np.array_split(
         gaps[np.lexsort(gaps.T[::-1])], np.clip(len(gaps) // FEWEST_PATIENTS, 1, _MOST_BLOCKS)

@@ -84,5 +84,13 @@ def wrapped(text: object, width: int = 32, lines: int = 2) -> str:
     return "\n".join(textwrap.wrap(str(text), width, max_lines=lines, placeholder="…"))
 
 
+def notice(text: str) -> Figure:
+    """Return a figure that only says why there is nothing to draw."""
+    figure, axes = new_figure(0.5)
+    not_estimable(axes, text)
+    axes.set_axis_off()
+    return figure
+
+
 def not_estimable(axes: Axes, why: str = "Not estimable") -> None:
     axes.text(0.5, 0.5, why, color=MUTED, ha="center", va="center", transform=axes.transAxes)

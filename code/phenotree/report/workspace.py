@@ -2,12 +2,10 @@
 
 import base64
 import io
-import json
 import warnings
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from IPython.display import display
@@ -39,12 +37,6 @@ class Workspace(Layout):
         else:
             with replacing(self.results / name) as draft:
                 table.to_parquet(draft)
-
-    def save_json(self, content: object, name: str) -> None:
-        write_text(self.results / name, json.dumps(content, indent=2))
-
-    def load_json(self, name: str, made_by: str) -> Any:
-        return json.loads(self.need(name, made_by).read_text(encoding="utf-8"))
 
     def show_figure(
         self, figure: Figure, name: str, caption: str, *, is_cover: bool = False

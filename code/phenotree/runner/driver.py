@@ -19,7 +19,7 @@ from phenotree.runner.studies import Study
 
 EXIT_FAILED, EXIT_BAD_INPUT = 1, 2
 # By the folder of a study's notebooks: the module whose `check` refuses what they would refuse.
-_CHECKS = {"trajectories": "phenotree.trajectories.study"}
+_CHECKS = {name: f"phenotree.{name}.study" for name in ("trajectories", "comparison")}
 
 
 def _plain_console(*, stderr: bool) -> Console:
@@ -78,6 +78,7 @@ class Driver:
                 continue
             from phenotree.runner.kernels import NotebookFailure, execute  # Slow to import.
 
+            stage.begin(step)
             start = time.perf_counter()
             try:
                 with self.console.status(label):

@@ -8,12 +8,14 @@ from phenotree.errors import InputError
 from phenotree.runner.studies import Study, known_studies, load_study, study_of_table
 
 
-def select_studies(names: list[str], table: Path | None) -> tuple[list[Study], list[str]]:
+def select_studies(
+    names: list[str], table: Path | None, analysis: str
+) -> tuple[list[Study], list[str]]:
     """Return the studies to run, and a line for each that is passed over for want of data."""
     if table and names:
         raise InputError("Give either --table or studies, not both.")
     if table:
-        return [study_of_table(table)], []
+        return [study_of_table(table, analysis)], []
     if names:
         return [load_study(name) for name in dict.fromkeys(names)], []
     chosen, absent = [], []
@@ -33,4 +35,5 @@ def role_parameters(
     id: str | None, outcomes: list[str], time: str | None, ignore: list[str]
 ) -> dict[str, Any]:
     roles = {"id": id, "outcomes": outcomes, "time": time, "ignore": ignore}
+    roles |= {"group": id, "label": outcomes}  # What the comparison calls them.
     return {role: columns for role, columns in roles.items() if columns}

@@ -44,6 +44,13 @@ class Stage:
             (self.folder / name).unlink()
         self.failed_notebook.unlink(missing_ok=True)
 
+    def begin(self, step: Step) -> None:
+        """Discard unfinished work, unless this very step left it."""
+        marker = self.layout.scratch / step.key
+        if not marker.exists():
+            shutil.rmtree(self.layout.scratch, ignore_errors=True)
+            write_text(marker, "")
+
     def finish(self, step: Step, seconds: float) -> None:
         entries = _read_json(self._journal, [])
         earlier = _files_of(entries)

@@ -69,7 +69,7 @@ def load_study(name_or_path: str) -> Study:
     return study.model_copy(update={"table": table, "notebooks": notebooks})
 
 
-def study_of_table(table: Path, analysis: str = "trajectories") -> Study:
+def study_of_table(table: Path, analysis: str) -> Study:
     """Return the study that `--table` asks for."""
     stem = Path(table.name.removesuffix(".gz")).stem
     return Study(

@@ -11,9 +11,9 @@ import pandas as pd
 from phenotree.errors import InputError, check_number, unknown_name
 from phenotree.learning.estimates import at_horizon
 from phenotree.storage.archive import storable
-from phenotree.tables.cells import as_numbers, is_gap, level_key
+from phenotree.tables.cells import level_key
 from phenotree.tables.kinds import CONSTANT, describe_column
-from phenotree.tables.outcomes import Outcome
+from phenotree.tables.outcomes import Outcome, follow_up_times
 from phenotree.tables.reading import find_column
 from phenotree.tables.roles import Names, as_list
 
@@ -55,7 +55,7 @@ class FollowUp:
                 "amounts. Name the levels that are events, or leave the time out."
             )
         time = find_column(table, time)
-        times = _checked_times(table[time])
+        times = follow_up_times(table[time])
         if horizon is None:
             horizon = float(f"{np.nanmedian(times):.2g}")
             horizon = min(horizon, float(np.nanmax(times)))
@@ -63,7 +63,7 @@ class FollowUp:
         return cls(varying, time, horizon)
 
     def times(self, table: pd.DataFrame) -> np.ndarray:
-        return _checked_times(table[find_column(table, self.time)])
+        return follow_up_times(table[find_column(table, self.time)])
 
     def observe(
         self, table: pd.DataFrame, which: int = 0, strata: np.ndarray | None = None
@@ -89,17 +89,3 @@ class FollowUp:
         if unit := re.search(r"(?i)(?<![a-z])(hour|day|week|month|year)s?(?![a-z])", time):
             return f"{title} within {self.horizon:g} {unit[1].lower()}{'s' * (self.horizon != 1)}"
         return f"{title} by {time} {self.horizon:g}"
-
-
-def _checked_times(cells: pd.Series) -> np.ndarray:
-    if cells.dtype.kind == "m":
-        cells = cells / pd.Timedelta(days=1)
-    times = as_numbers(cells)
-    wrong = (np.isnan(times) & ~is_gap(cells)) | (times < 0)
-    if wrong.any() or np.isnan(times).all():
-        row = int(wrong.argmax())
-        raise InputError(
-            f"Follow-up time must be a duration of 0 or more, but data row {row + 1} of "
-            f"{cells.name!r} holds {str(cells.iloc[row])!r}."
-        )
-    return times

@@ -12,6 +12,7 @@ from phenotree.errors import InputError, check_choice, check_number
 from phenotree.impute.catalogue import make_imputer
 from phenotree.learning.components import elbow
 from phenotree.learning.sampling import sample_rows
+from phenotree.learning.seeds import stream
 from phenotree.storage.archive import storable, write_archive
 from phenotree.tables.kinds import KindSpec, describe_column
 from phenotree.tables.quantifier import Quantifier
@@ -30,7 +31,6 @@ from phenotree.tree.tidying import tidy
 
 # Scores and components have settled long before this many rows.
 _SCALING_ROWS = 200_000
-storable(PrincipalTree)
 
 
 @storable
@@ -224,7 +224,7 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         return codes[fits], fits
 
     def _sample(self, codes: np.ndarray) -> np.ndarray:
-        return sample_rows(codes, _SCALING_ROWS, np.random.default_rng(self.random_state))
+        return sample_rows(codes, _SCALING_ROWS, stream(self.random_state, "scaling rows"))
 
     def _tree(self, n_nodes: int) -> PrincipalTree:
         return PrincipalTree(
@@ -269,4 +269,4 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         if not isinstance(self.root, str | None):
             check_number("root", self.root, 0, whole=True)
         make_imputer(self.imputer, **(self.imputer_options or {}))
-        self._tree(2 if self.n_nodes is None else self.n_nodes)._check_options()
+        self._tree(2 if self.n_nodes is None else self.n_nodes).check_options()

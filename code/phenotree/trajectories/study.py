@@ -1,19 +1,20 @@
 """The files that the trajectory notebooks and commands hand to one another."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from phenotree.datasets.sources import open_source
+from phenotree.datasets.sources import TABLE_FILE, Source, open_source
 from phenotree.errors import InputError
 from phenotree.impute.evaluation import trial
 from phenotree.storage.archive import read_archive
 from phenotree.tables.cells import level_key
 from phenotree.tables.reading import read_table
 from phenotree.tables.roles import as_list
+from phenotree.trajectories.cohort import PlacedCohort
 from phenotree.trajectories.model import TrajectoryModel
 
 if TYPE_CHECKING:
@@ -33,9 +34,7 @@ class Progress:
     """A study's table, and its model as far as it has been fitted."""
 
     model: TrajectoryModel
-    table: pd.DataFrame
-    labels: dict[str, str]
-    credit: str = ""
+    source: Source
 
     @classmethod
     def start(
@@ -50,23 +49,25 @@ class Progress:
         roles = {role: options.pop(role, None) for role in _ROLES}
         source = open_source(table, roles, labels=labels, preset=preset)
         model = TrajectoryModel(**source.roles, **options).fit_quantifier(source.table)
-        return cls(model, source.table, source.labels, source.credit)
+        return cls(model, source)
 
     @classmethod
     def after(cls, work: "Workspace", notebook: str) -> Self:
         """Pick up where `notebook` left off."""
         model = read_archive(work.need(_CHECKPOINTS[notebook], notebook))
-        table = pd.read_parquet(work.need("table.parquet", "01_quantify"))
-        return cls(model, table, **work.load_json("steps/about.json", "01_quantify"))
+        return cls(model, Source.load(work.need(TABLE_FILE, "01_quantify")))
 
     def save(self, work: "Workspace", notebook: str) -> None:
         if notebook == "01_quantify":
-            work.save_table(self.table, "table.parquet")
-            work.save_json({"labels": self.labels, "credit": self.credit}, "steps/about.json")
+            self.source.save(work.results)
         self.model.save(work.results / _CHECKPOINTS[notebook])
 
-    def label(self, column: Hashable) -> str:
-        return self.labels.get(str(column), str(column))
+    @property
+    def table(self) -> pd.DataFrame:
+        return self.source.table
+
+    def cohort(self) -> PlacedCohort:
+        return PlacedCohort(self.model, self.table, self.source.labels)
 
     def with_ids(self, results: pd.DataFrame) -> pd.DataFrame:
         return _with_ids(self.model, self.table, results)

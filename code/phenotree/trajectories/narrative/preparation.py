@@ -35,10 +35,16 @@ def columns(progress: Progress) -> pd.DataFrame:
                 or f"left out: it {screening.schema.left_out[name]}"
             )
         rows.append(
-            (name, progress.label(name), kinds.get(name, ""), percent(is_gap(cells).mean()), use)
+            (
+                name,
+                progress.source.label(name),
+                kinds.get(name, ""),
+                percent(is_gap(cells).mean()),
+                use,
+            )
         )
     table = pd.DataFrame(rows, columns=["Column", "Label", "Kind", "Missing", "Use"])
-    return table if progress.labels else table.drop(columns="Label")
+    return table if progress.source.labels else table.drop(columns="Label")
 
 
 def concerns(progress: Progress) -> pd.DataFrame:
@@ -65,7 +71,7 @@ def removed_rows(progress: Progress) -> str:
             out, kept = (
                 percent(np.average(values[rows], weights=weights[rows])) for rows in groups
             )
-            title = model.follow_up_.title(0, progress.labels)
+            title = model.follow_up_.title(0, progress.source.labels)
             text += f" {title}: {out} of them, and {kept} of the rest."
     return text
 
@@ -93,7 +99,7 @@ def quantify_finding(progress: Progress, notes: pd.DataFrame) -> list[str]:
         f"shape the tree: {joined(f'{count:,} {kind}' for kind, count in kinds.items())}."
     )
     if left_out := screening.schema.left_out:
-        names = joined((f"“{progress.label(name)}”" for name in left_out), 8)
+        names = joined((f"“{progress.source.label(name)}”" for name in left_out), 8)
         summary += f" Left out as too sparse or unusable: {names}."
     return [summary, removed_rows(progress), leak_warning(progress, notes)]
 

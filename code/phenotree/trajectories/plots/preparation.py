@@ -14,7 +14,7 @@ from phenotree.report.theme import (
     colour,
     new_figure,
     new_grid,
-    not_estimable,
+    notice,
     short,
     themed,
 )  # fmt: skip
@@ -27,7 +27,7 @@ _MOST_BARS = 25
 
 def gaps(progress: Progress) -> Figure:
     schema = progress.model.screening_.usable
-    labels = [progress.label(name) for name in schema.names]
+    labels = [progress.source.label(name) for name in schema.names]
     missing = np.isnan(schema.encode(progress.table))
     return missingness_map(missing, labels, progress.model.max_column_missing)
 
@@ -38,22 +38,20 @@ def fill_accuracy(progress: Progress, trial: pd.DataFrame) -> Figure:
     shown = trial[(trial["constant_error"] > 0) & (trial["missing"] > 0.001)].nlargest(
         _MOST_BARS, "missing"
     )
+    if shown.empty:
+        return notice("No variable has enough gaps, and enough known values, to test.")
     saved = 1 - shown["error"] / shown["constant_error"]
     figure, axes = new_figure(0.9 + 0.19 * max(len(shown), 3))
     labels = [
-        f"{short(progress.label(name))}  ({percent(share)} missing)"
+        f"{short(progress.source.label(name))}  ({percent(share)} missing)"
         for name, share in zip(shown["column"], shown["missing"], strict=True)
     ]
-    axes.barh(
-        range(len(shown)), saved, color=np.where(saved > 0, colour(0), colour(3)).tolist() or None
-    )
+    axes.barh(range(len(shown)), saved, color=np.where(saved > 0, colour(0), colour(3)))
     axes.set_yticks(range(len(shown)), labels, fontsize=8)
     axes.axvline(0, color=INK, linewidth=0.8)
     axes.set(xlabel="Error removed, against filling in the typical value", ylim=(len(shown), -1))
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="x")
-    if shown.empty:
-        not_estimable(axes, "No variable has enough gaps, and enough known values, to test.")
     return figure
 
 
@@ -69,20 +67,18 @@ def observed_and_filled(progress: Progress, count: int = 6) -> Figure:
         if schema.columns[index].kind == "continuous"
         and missing[:, index].sum() >= 2 * FEWEST_PATIENTS
     ][:count]
-    figure, panels = new_grid(max(len(shown), 1), panel_height=2.0 if shown else 0.2)
+    if not shown:
+        return notice("No continuous variable has enough gaps to draw.")
+    figure, panels = new_grid(len(shown), panel_height=2.0)
     for axes, index in zip(panels, shown, strict=False):
         values, gap = filled[:, index], missing[:, index]
         edges = MaxNLocator(20).tick_values(*np.quantile(values, [0.02, 0.98]))
         for rows, name, tint in ((~gap, "Observed", MUTED), (gap, "Filled", colour(1))):
             share = np.histogram(values[rows], edges)[0] / rows.sum()
             axes.stairs(share, edges, fill=True, alpha=0.55, color=tint, label=name)
-        axes.set(xlabel=short(progress.label(schema.names[index])), ylabel="Share of values")
+        axes.set(xlabel=short(progress.source.label(schema.names[index])), ylabel="Share of values")
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    if shown:
-        figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
-    else:
-        not_estimable(panels[0], "No continuous variable has enough gaps to draw.")
-        panels[0].set_axis_off()
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
     return figure
 
 

@@ -1,0 +1,1 @@
+"""The comparison study: which way of handling gaps predicts a label best."""

@@ -1,0 +1,178 @@
+"""Compare ways of handling gaps by how well a label is then predicted."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from phenotree.comparison.grid import run_grid, status_of, tabulate
+from phenotree.comparison.labelled import Labelled
+from phenotree.comparison.missingness import gaps_by_label
+from phenotree.comparison.protocol import PEERS, TEST_SHARE, Protocol, choose_methods
+from phenotree.comparison.splitting import Split
+from phenotree.comparison.trials import DONE, Cell
+from phenotree.comparison.verdict import CANDIDATE, Verdict, mcc_by_split
+from phenotree.errors import InputError, check_number
+from phenotree.learning.metrics import METRICS, resampled_margin
+from phenotree.learning.seeds import stream
+from phenotree.learning.testing import combined_p
+from phenotree.tables.kinds import KindSpec
+from phenotree.tables.roles import Names
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The results of `compare_imputers`."""
+
+    #: A row for each method, feature set and learner, best first, and one for each failed method.
+    summary: pd.DataFrame = field(repr=False)
+    verdict: Verdict
+    #: That no column's gaps are related to the label, from one row of each group.
+    missingness_p_value: float
+    #: The rows of `summary` for each split.
+    scores: pd.DataFrame = field(repr=False)
+    #: The MCC of every forest setting.
+    tuning: pd.DataFrame = field(repr=False)
+    #: Error on hidden cells and CPU seconds, for each imputer and peer at its default setting.
+    reconstruction: pd.DataFrame = field(repr=False)
+    #: For each method, "done", or why it has no results.
+    status: dict[str, str] = field(repr=False)
+    n_rows: int
+    n_unlabelled: int
+
+
+def compare_imputers(
+    table: pd.DataFrame,
+    *,
+    label: Hashable,
+    group: Hashable | None = None,
+    methods: Sequence[str] | None = None,
+    effort: str = "quick",
+    ignore: Names = None,
+    positive: object = None,
+    kinds: Mapping[Any, KindSpec] | None = None,
+    gap_means: Mapping[Any, float] | None = None,
+    time_budget: float | None = None,
+    checkpoint: str | Path | None = None,
+    n_jobs: int | None = None,
+    random_state: int | None = 0,
+) -> Comparison:
+    """Judge each method by a forest and a logistic regression, over repeated 70/30 splits.
+
+    Nothing is fitted on test rows. Rows without a label are left out and counted.
+
+    Parameters
+    ----------
+    group
+        A column, such as gene or patient, whose rows always fall on one side of a split.
+    methods
+        Names from `phenotree.comparison.protocol.METHODS`. None takes them all.
+    positive
+        The level or levels of the label that count as positive, if that is not evident.
+    gap_means
+        Columns whose gaps stand for a known value, such as 0 for an allele that was never seen.
+    time_budget
+        CPU seconds that one method may take on one split.
+    checkpoint
+        A folder in which finished cells of the grid are kept, for an interrupted call to reuse.
+    """
+    data = Labelled.of(
+        table,
+        label=label,
+        group=group,
+        ignore=ignore,
+        positive=positive,
+        kinds=kinds,
+        gap_means=gap_means,
+    )
+    return compare(
+        data,
+        methods=methods,
+        effort=effort,
+        time_budget=time_budget,
+        checkpoint=checkpoint,
+        n_jobs=n_jobs,
+        random_state=random_state,
+    )
+
+
+def prepare(
+    data: Labelled, effort: str, time_budget: float | None, random_state: int | None
+) -> tuple[Protocol, list[Split]]:
+    """Return the protocol and its splits, or refuse a table that cannot be split."""
+    protocol = Protocol.of(effort)
+    if time_budget is not None:
+        check_number("time_budget", time_budget, 0.001)
+        protocol = replace(protocol, time_budget=time_budget)
+    sample = data.sample(protocol.rows, stream(random_state, "compared rows"))
+    return protocol, [Split.of(sample, number, random_state) for number in range(protocol.splits)]
+
+
+def compare(
+    data: Labelled,
+    *,
+    methods: Sequence[str] | None = None,
+    effort: str = "quick",
+    time_budget: float | None = None,
+    checkpoint: str | Path | None = None,
+    n_jobs: int | None = None,
+    random_state: int | None = 0,
+) -> Comparison:
+    """Do the work of `compare_imputers` on a table that has been made ready."""
+    chosen = choose_methods(methods)
+    protocol, splits = prepare(data, effort, time_budget, random_state)
+    series = [[Cell(method, split, protocol) for split in splits] for method in chosen]
+    results = dict(zip(chosen, run_grid(series, checkpoint, n_jobs), strict=True))
+    status = {method: status_of(trials) for method, trials in results.items()}
+    # A method that failed on any split has no paired comparison with the others.
+    trials = [trial for method in chosen if status[method] == DONE for trial in results[method]]
+    if (scores := tabulate(trials, "scores")).empty:
+        reasons = "; ".join(
+            f"{name} {'cannot fill new rows' if why == DONE else why}"
+            for name, why in status.items()
+        )
+        raise InputError(f"No method gave predictions: {reasons}.")
+    reconstruction = (
+        tabulate(trials, "reconstruction")
+        .drop(columns="split")
+        .groupby("method", sort=False)
+        .mean()
+    )
+    verdict = Verdict.of(scores)
+    return Comparison(
+        summary=_summarise(scores, reconstruction, verdict, status),
+        verdict=verdict,
+        missingness_p_value=combined_p(gaps_by_label(data)["p"].to_numpy()),
+        scores=scores,
+        tuning=tabulate(trials, "tuning"),
+        reconstruction=reconstruction.reset_index(),
+        status=status,
+        n_rows=len(splits[0].train.labels) + len(splits[0].test.labels),
+        n_unlabelled=data.n_unlabelled,
+    )
+
+
+def _summarise(
+    scores: pd.DataFrame, reconstruction: pd.DataFrame, verdict: Verdict, status: dict[str, str]
+) -> pd.DataFrame:
+    by_split = mcc_by_split(scores)
+    values = by_split.to_numpy()
+    summary = pd.DataFrame(index=by_split.index)
+    for name, splits in (("mcc", values), ("behind_best", values[0] - values)):
+        mean, margin = splits.mean(axis=1), resampled_margin(splits, TEST_SHARE)
+        summary[[name, f"{name}_low", f"{name}_high"]] = list(
+            zip(mean, mean - margin, mean + margin, strict=True)
+        )
+    summary["is_tied"] = summary.index.isin(verdict.tied)
+    grouped = scores.groupby(CANDIDATE)
+    averaged = [*METRICS[1:], "mcc_draw_variance", *(f"train_{metric}" for metric in METRICS)]
+    summary = summary.join(grouped[averaged].mean()).join(grouped["seconds"].median())
+    summary = summary.reset_index().join(reconstruction.filter(like="error"), on="method")
+    failures = [
+        {"method": method, "is_tied": False, "status": why}
+        for method, why in status.items()
+        if why != DONE and method not in PEERS
+    ]
+    return pd.DataFrame([*summary.assign(status=DONE).to_dict("records"), *failures])

@@ -1,0 +1,76 @@
+"""The two learners by which every way of handling gaps is judged."""
+
+import warnings
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+
+from phenotree.learning.forest import BinnedRows, Forest
+from phenotree.learning.metrics import mcc, prevalence_threshold
+from phenotree.learning.seeds import stream
+
+NODE_SIZES = (5, 20, 80)
+FEATURE_RULES: dict[str, Callable[[int], float]] = {
+    "sqrt": np.sqrt,
+    "third": lambda width: width / 3,
+}
+
+
+class Fitted(NamedTuple):
+    """A learner's probabilities for its training rows, and its way to get them for others."""
+
+    #: Out of bag, for a forest.
+    training: np.ndarray
+    predict: Callable[[np.ndarray], np.ndarray]
+
+    def threshold(self, labels: np.ndarray) -> float:
+        return prevalence_threshold(labels, self.training)
+
+    def training_mcc(self, labels: np.ndarray) -> float:
+        return mcc(labels, self.training > self.threshold(labels))
+
+
+def fit_forests(
+    rows: np.ndarray, labels: np.ndarray, groups: np.ndarray, *, trees: int, seed: int
+) -> dict[tuple[str, int], Fitted]:
+    """Fit every forest of the grid, keyed by its rule for features a split and its node size."""
+    binned, fits = BinnedRows.of(rows), {}
+
+    def column_of(forest: Forest, column: int) -> Fitted:
+        return Fitted(
+            forest.out_of_bag[:, column], lambda new: forest.predict(binned.like(new))[:, column]
+        )
+
+    for rule, count in FEATURE_RULES.items():
+        # Every method draws the same bootstrap samples, which steadies their differences.
+        forest = Forest(
+            binned,
+            labels,
+            groups=groups,
+            n_trees=trees,
+            max_features=max(1, int(count(rows.shape[1]))),
+            node_sizes=NODE_SIZES,
+            rng=stream(seed, "forest"),
+        )
+        fits |= {(rule, size): column_of(forest, column) for column, size in enumerate(NODE_SIZES)}
+    return fits
+
+
+def best_forest(fits: dict[tuple[str, int], Fitted], labels: np.ndarray) -> tuple[str, int]:
+    return max(fits, key=lambda setting: fits[setting].training_mcc(labels))
+
+
+def fit_logistic(rows: np.ndarray, labels: np.ndarray) -> Fitted:
+    mean, deviation = rows.mean(axis=0), np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), 1)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # Separable classes never settle.
+        model = LogisticRegression(tol=1e-3, max_iter=200).fit((rows - mean) / deviation, labels)
+
+    def predict(new: np.ndarray) -> np.ndarray:
+        return expit((new - mean) / deviation @ model.coef_[0] + model.intercept_[0])
+
+    return Fitted(predict(rows), predict)

@@ -1,0 +1,210 @@
+"""The comparison study in words and tables, for readers."""
+
+import numpy as np
+import pandas as pd
+
+from phenotree.comparison import missingness
+from phenotree.comparison.compare import Comparison
+from phenotree.comparison.labelled import Labelled
+from phenotree.comparison.trials import DONE
+from phenotree.comparison.verdict import Candidate, Difference
+from phenotree.datasets.sources import Source
+from phenotree.learning.metrics import METRICS
+from phenotree.learning.testing import combined_p
+from phenotree.report.wording import counted, joined, p_value, percent, stated_p
+from phenotree.tables.audit import GIVES_AWAY, audit
+
+NAMES = {
+    "zero": "Zero", "minimum": "Minimum", "maximum": "Maximum", "mean": "Mean", "median": "Median",
+    "mode": "Mode", "outlier": "Outlying value", "knn": "k-NN", "svd": "SVD",
+    "svd_complete": "SVD, complete rows", "ppca": "Probabilistic PCA", "gaussian": "Gaussian",
+    "boosted": "Boosted", "mice_pmm": "MICE, mean matching", "mice_bayes": "MICE, Bayesian",
+    "mice_forest": "MICE, forest", "missforest": "missForest", "native": "Gaps left to the forest",
+    "reduced": "Reduced features", "fancy_svd": "fancyimpute IterativeSVD",
+    "fancy_soft": "fancyimpute SoftImpute", "fancy_knn": "fancyimpute KNN",
+}  # fmt: skip
+_HEADINGS = dict(zip(METRICS, ["MCC", "AUC", "Precision", "Recall", "F1", "Brier"], strict=True))
+_LEARNERS = {"forest": "the forest", "logistic": "logistic regression"}
+
+
+def pattern_table(source: Source, data: Labelled) -> pd.DataFrame:
+    found = missingness.patterns(data)
+    return pd.DataFrame({
+        "Missing": [joined(map(source.label, names), 8) or "nothing" for names in found["missing"]],
+        "Rows": found["rows"],
+        "Positive": found["positive"].map(percent),
+    })  # fmt: skip
+
+
+def mechanism_table(source: Source, found: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame({
+        "Feature": found.index.map(source.label),
+        "Missing if positive": found["among_positive"].map(percent),
+        "If negative": found["among_negative"].map(percent),
+        "q": found["q"].map(p_value),
+        "Gaps predicted (AUC)": [f"{area:.2f}".replace("nan", "") for area in found["predictability"]],
+        "Goes with": ["" if pd.isna(name) else source.label(name) for name in found["goes_with"]],
+        "Mechanism": found["mechanism"],
+        "Advice": found["advice"],
+    })  # fmt: skip
+
+
+def missingness_finding(source: Source, data: Labelled, found: pd.DataFrame) -> list[str]:
+    gaps = missingness.gaps_of(data)
+    overview = (
+        f"{counted(len(gaps), 'labelled row')}, {percent(data.labels.mean())} of them positive for "
+        f"“{source.label(data.outcome.name)}”, have {counted(gaps.shape[1], 'feature')}. "
+        f"{percent(gaps.to_numpy().mean())} of the cells are missing, and "
+        f"{percent(1 - gaps.any(axis='columns').mean())} of the rows are complete."
+    )
+    if data.n_unlabelled:
+        overview += f" Left out for having no label: {counted(data.n_unlabelled, 'row')}."
+    if left_out := data.schema.left_out:
+        overview += f" Left out: {joined(f'{name} ({why})' for name, why in left_out.items())}."
+    special = [
+        f"In {joined(map(source.label, names))}, a gap {meaning}."
+        for mechanism, meaning in (
+            (
+                missingness.STRUCTURAL,
+                "follows from other values, and likely means “does not apply”",
+            ),
+            (missingness.NEVER_SEEN, "may mean “never seen”, and should not be estimated"),
+        )
+        if len(names := found.index[found["mechanism"] == mechanism])
+    ]
+    return [
+        overview,
+        _informative(combined_p(found["p"].to_numpy())),
+        " ".join(special),
+        leak_warning(source, data),
+    ]
+
+
+def leak_warning(source: Source, data: Labelled) -> str:
+    notes = audit(source.table, data.schema, [data.outcome])
+    if not len(suspects := notes.loc[notes["concern"] == GIVES_AWAY, "column"]):
+        return ""
+    return (
+        f"Check {joined(suspects)}: the value or its absence nearly gives away the label. "
+        "Ignore any column that restates the label or was recorded because of it."
+    )
+
+
+def score_table(comparison: Comparison, *, training: bool = False) -> pd.DataFrame:
+    done = comparison.summary[comparison.summary["status"] == DONE]
+    table = pd.DataFrame(
+        {
+            "Method": done["method"].map(NAMES),
+            "Features": done["features"],
+            "Learner": done["learner"],
+        }
+    )
+    prefix = "train_" if training else ""
+    for metric, heading in _HEADINGS.items():
+        table[heading] = done[prefix + metric].map("{:.3f}".format)
+    if not training:
+        spread = np.sqrt(done["mcc_draw_variance"])
+        table["MCC SD over draws"] = [f"{sd:.3f}" if sd else "" for sd in spread]
+    errors = done.get(f"{prefix}reconstruction_error", pd.Series(np.nan, done.index))
+    table["Fill error"] = ["" if np.isnan(error) else f"{error:.2f}" for error in errors]
+    table["CPU s"] = done["seconds"].map("{:.2f}".format)
+    return table
+
+
+def failures(status: dict[str, str]) -> pd.DataFrame:
+    rows = [(NAMES[method], why) for method, why in status.items() if why != DONE]
+    return pd.DataFrame(rows, columns=["Method", "What happened"])
+
+
+def settings_statement(comparison: Comparison) -> str:
+    """Say what would be lost by giving every method the same forest."""
+    tuning, setting = comparison.tuning, ["max_features", "node_size"]
+    if tuning.empty:
+        return ""
+    rule, size = tuning.groupby(setting)["out_of_bag_mcc"].mean().idxmax()
+    is_common = (tuning["max_features"] == rule) & (tuning["node_size"] == size)
+    own, common = (
+        tuning[rows].groupby("split")["mcc"].mean() for rows in (tuning["is_chosen"], is_common)
+    )
+    gain = Difference.of(own - common)
+    matters = "does change" if gain.low > 0 else "has not been shown to change"
+    return (
+        f"The imputer {matters} which forest is best: tuning for each method, against one setting "
+        f"for all, changes test MCC by {_difference(gain)}."
+    )
+
+
+def comparison_finding(comparison: Comparison, data: Labelled) -> list[str]:
+    verdict, best = comparison.verdict, comparison.summary.iloc[0]
+    score = f"MCC {best['mcc']:.3f} ({best['mcc_low']:.3f} to {best['mcc_high']:.3f})"
+    sampled = f", sampled from {len(data.labels):,}" * (comparison.n_rows < len(data.labels))
+    basis = (
+        f"This rests on {comparison.scores['split'].nunique()} splits of {comparison.n_rows:,} rows"
+        f"{sampled}. Brackets give 95% intervals that allow for the splits' overlap."
+    )
+    if not verdict.is_predictable:
+        return [
+            f"No method has been shown to predict the label, so none wins. The highest was {score}.",
+            _informative(comparison.missingness_p_value),
+            basis,
+        ]
+    if verdict.winner:
+        choice = f"Use {_named(verdict.cheapest)}. At {score}, that method beats every other."
+    else:
+        methods = {each.method for each in verdict.tied}
+        choice = (
+            f"Use {_named(verdict.cheapest)}: the cheapest of {counted(len(methods), 'method')} that "
+            f"cannot be told apart from the best. The highest score was {score}, by {_named(verdict.best)}."
+        )
+    gains = joined(
+        f"{_difference(gain)} for {_LEARNERS[name]}"
+        for name, gain in verdict.indicator_gain.items()
+    )
+    informative = _informative(comparison.missingness_p_value)
+    if gains:
+        informative += f" Adding indicators of the gaps changes MCC by {gains}."
+    return [choice, informative, _published_finding(comparison), basis]
+
+
+def simulation_finding(results: pd.DataFrame) -> list[str]:
+    done = results[results["status"] == DONE]
+    hardest = done[(done["rate"] == results["rate"].max()) & (done["learner"] == "forest")]
+    parts = [
+        f"under {mechanism} from {rows['mcc'].min():.2f} ({NAMES[rows.loc[rows['mcc'].idxmin(), 'method']]}) "
+        f"to {rows['mcc'].max():.2f} ({NAMES[rows.loc[rows['mcc'].idxmax(), 'method']]})"
+        for mechanism, rows in hardest.groupby("mechanism", sort=False)
+    ]
+    failed = results.loc[results["status"] != DONE, "method"].unique()
+    return [
+        f"With a simulated {results['rate'].max():.0%} of the observed cells removed, the forest's MCC ranges "
+        f"{joined(parts)}. These runs use few rows and splits: read the trends, not the ranking."
+        * bool(parts),
+        f"Failed or out of time in some scenario: {joined(NAMES[name] for name in failed)}."
+        * bool(len(failed)),
+    ]
+
+
+def _published_finding(comparison: Comparison) -> str:
+    if (gain := comparison.verdict.elaborate_gain.get("forest")) is None:
+        return ""
+    answer = "does not hold here" if gain.low > 0 else "holds here, within this interval"
+    return (
+        f"The published finding, that a forest does as well with simple fills as with elaborate "
+        f"ones, {answer}: on average the elaborate imputers change its MCC by {_difference(gain)}."
+    )
+
+
+def _informative(p: float) -> str:
+    if np.isnan(p):
+        return "The table has no gaps."
+    verdict = "carry" if p < 0.05 else "have not been shown to carry"
+    return f"The gaps themselves {verdict} information about the label ({stated_p(p)})."
+
+
+def _named(candidate: Candidate) -> str:
+    indicators = " with indicators" * ("indicators" in candidate.features)
+    return f"“{NAMES[candidate.method]}”{indicators} and {_LEARNERS[candidate.learner]}"
+
+
+def _difference(gain: Difference) -> str:
+    return f"{gain.mean:+.3f} ({gain.low:+.3f} to {gain.high:+.3f})"

@@ -1,0 +1,74 @@
+"""The table that the comparison notebooks share."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from phenotree.comparison.compare import prepare
+from phenotree.comparison.labelled import Labelled
+from phenotree.comparison.protocol import choose_methods
+from phenotree.datasets.sources import Source, open_source
+from phenotree.errors import check_number
+from phenotree.learning.estimates import at_horizon
+from phenotree.tables.outcomes import Outcome, follow_up_times
+from phenotree.tables.reading import find_column
+from phenotree.tables.roles import as_list
+
+_SOURCE_PARAMETERS = ("label", "group", "time", "horizon", "ignore", "kinds", "gap_means", "labels")
+
+
+def open_labelled(
+    table: str,
+    *,
+    label: Any = None,
+    group: Any = None,
+    labels: dict[str, str] | None = None,
+    **roles: Any,
+) -> Source:
+    """Load a table, with roles as `Labelled.of` takes them.
+
+    Of several labels the first is predicted, and the rest are kept from the features. With a
+    follow-up time and a horizon, the label is the event by then, and unknown for those lost before.
+    """
+    roles = dict.fromkeys(["events", "describe"]) | roles | {"outcomes": label, "id": group}
+    source = open_source(table, roles, labels=labels)
+    roles, frame = source.roles, source.table
+    label, *others = as_list(roles.get("outcomes")) or [None]
+    events = {find_column(frame, name): level for name, level in roles.get("events", {}).items()}
+    positive = events.get(label := label and find_column(frame, label))
+    if label and roles.get("time") and (horizon := roles.get("horizon")) is not None:
+        check_number("horizon", horizon, 0)
+        happened = Outcome.of(frame[label], positive).values(frame)
+        by_then, _ = at_horizon(
+            happened, follow_up_times(frame[find_column(frame, roles["time"])]), horizon
+        )
+        frame, positive = frame.assign(**{str(label): by_then}), None
+        source.labels[str(label)] = f"{source.label(label)} by {roles['time']} {horizon:g}"
+    set_aside = [
+        name for role in ("ignore", "describe", "time") for name in as_list(roles.get(role))
+    ]
+    roles = {
+        "label": label,
+        "group": roles.get("id"),
+        "ignore": [*others, *set_aside],
+        "positive": positive,
+        "kinds": roles.get("kinds"),
+        "gap_means": roles.get("gap_means"),
+    }
+    return replace(source, table=frame, roles=roles)
+
+
+def labelled(source: Source) -> Labelled:
+    return Labelled.of(source.table, **source.roles)
+
+
+def check(parameters: Mapping[str, Any]) -> None:
+    """Raise the InputError that the notebooks would, given all their parameters."""
+    source = open_labelled(
+        parameters["table"], **{name: parameters.get(name) for name in _SOURCE_PARAMETERS}
+    )
+    choose_methods(parameters.get("methods"))
+    effort = parameters.get("effort", "quick")
+    prepare(labelled(source), effort, parameters.get("time_budget"), parameters.get("seed"))
+    for rate in as_list(parameters.get("rates")):
+        check_number("The rate of added gaps", rate, 0.001, 0.75)
