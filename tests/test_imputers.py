@@ -18,15 +18,22 @@ from phenotree.storage.archive import write_archive
 def mixed_table(rows, seed):
     rng = np.random.default_rng(seed)
     z = rng.normal(size=(rows, 1)) + 0.4 * rng.normal(size=(rows, 7))
-    return pd.DataFrame({
-        "age": (60 + 10 * z[:, 0]).round(),
-        "crp": np.exp(z[:, 1]).astype("float32"),
-        "sodium": 140 + 4 * z[:, 2],
-        "stage": pd.array(np.array([1, 2, 5])[np.digitize(z[:, 3], [-0.5, 0.5])], dtype="Int64"),
-        "smoker": np.where(z[:, 4] > 0, "yes", "no"),
-        "shock": pd.array(z[:, 5] > 1, dtype="boolean"),
-        "site": pd.Categorical(np.array(["west", "east", "north"])[np.digitize(z[:, 6], [-0.4, 0.4])]),
-    }, index=np.arange(rows)[::-1] + 1000)  # fmt: skip
+    return pd.DataFrame(
+        {
+            "age": (60 + 10 * z[:, 0]).round(),
+            "crp": np.exp(z[:, 1]).astype("float32"),
+            "sodium": 140 + 4 * z[:, 2],
+            "stage": pd.array(
+                np.array([1, 2, 5])[np.digitize(z[:, 3], [-0.5, 0.5])], dtype="Int64"
+            ),
+            "smoker": np.where(z[:, 4] > 0, "yes", "no"),
+            "shock": pd.array(z[:, 5] > 1, dtype="boolean"),
+            "site": pd.Categorical(
+                np.array(["west", "east", "north"])[np.digitize(z[:, 6], [-0.4, 0.4])]
+            ),
+        },
+        index=np.arange(rows)[::-1] + 1000,
+    )
 
 
 def with_gaps(table, share, seed=0):
@@ -77,8 +84,16 @@ def test_gaps_appear_only_in_new_rows_or_the_table_is_tiny(name):
 
 @pytest.mark.parametrize(
     ("strategy", "expected"),
-    [("zero", 0), ("minimum", 1.5), ("maximum", 6.5), ("mean", 3), ("median", 2), ("mode", 1.5), ("outlier", 56.5)],
-)  # fmt: skip
+    [
+        ("zero", 0),
+        ("minimum", 1.5),
+        ("maximum", 6.5),
+        ("mean", 3),
+        ("median", 2),
+        ("mode", 1.5),
+        ("outlier", 56.5),
+    ],
+)
 def test_constant_fills(strategy, expected):
     table = pd.DataFrame({"x": [1.5, 1.5, 2.5, 6.5, np.nan]})
     assert pt.ConstantImputer(strategy=strategy).fit_transform(table)["x"][4] == expected

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from phenotree.comparison.grid import run_grid, status_of, tabulate
@@ -140,7 +141,7 @@ def compare(
         .groupby("method", sort=False)
         .mean()
     )
-    verdict = Verdict.of(scores)
+    verdict = Verdict.of(scores, float(np.mean([len(np.unique(s.test.groups)) for s in splits])))
     return Comparison(
         summary=_summarise(scores, reconstruction, verdict, status),
         verdict=verdict,

@@ -18,7 +18,7 @@ from phenotree.storage.atomic import write_text
 def run_grid(
     series: Sequence[Sequence[Cell]], checkpoint: str | Path | None, n_jobs: int | None
 ) -> list[list[Trial]]:
-    """Run each series of cells, such as one method's splits. One whose first cell fails stops there."""
+    """Run series of cells, such as one method's splits. One whose first cell fails stops there."""
     run = partial(_run_or_recall, folder=Path(checkpoint)) if checkpoint else run_cell
     trials = [[trial] for trial in parallel_map(run, [cells[0] for cells in series], n_jobs)]
     rest = [

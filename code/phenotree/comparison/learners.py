@@ -38,7 +38,7 @@ def fit_forests(
     rows: np.ndarray, labels: np.ndarray, groups: np.ndarray, *, trees: int, seed: int
 ) -> dict[tuple[str, int], Fitted]:
     """Fit every forest of the grid, keyed by its rule for features a split and its node size."""
-    binned, fits = BinnedRows.of(rows), {}
+    binned, fits = BinnedRows.of(rows), dict[tuple[str, int], Fitted]()
 
     def column_of(forest: Forest, column: int) -> Fitted:
         return Fitted(

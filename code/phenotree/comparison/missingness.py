@@ -63,7 +63,7 @@ def patterns(data: Labelled, count: int = 10) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["missing", "rows", "positive"])
 
 
-def correlations(data: Labelled, rows: np.ndarray | slice = slice(None)) -> Correlations:
+def correlations(data: Labelled, rows: np.ndarray) -> Correlations:
     """Correlate each feature's gaps with the others' values and gaps, among `rows`."""
     codes, gaps = data.schema.encode(data.features)[rows], gaps_of(data)
     indicators = gaps.loc[:, gaps.sum() >= _FEWEST_GAPS].to_numpy(dtype=float)[rows]

@@ -19,7 +19,7 @@ NAMES = {
     "mode": "Mode", "outlier": "Outlying value", "knn": "k-NN", "svd": "SVD",
     "svd_complete": "SVD, complete rows", "ppca": "Probabilistic PCA", "gaussian": "Gaussian",
     "boosted": "Boosted", "mice_pmm": "MICE, mean matching", "mice_bayes": "MICE, Bayesian",
-    "mice_forest": "MICE, forest", "missforest": "missForest", "native": "Gaps left to the forest",
+    "mice_forest": "MICE, forest", "missforest": "missForest", "native": "No imputation",
     "reduced": "Reduced features", "fancy_svd": "fancyimpute IterativeSVD",
     "fancy_soft": "fancyimpute SoftImpute", "fancy_knn": "fancyimpute KNN",
 }  # fmt: skip
@@ -42,7 +42,7 @@ def mechanism_table(source: Source, found: pd.DataFrame) -> pd.DataFrame:
         "Missing if positive": found["among_positive"].map(percent),
         "If negative": found["among_negative"].map(percent),
         "q": found["q"].map(p_value),
-        "Gaps predicted (AUC)": [f"{area:.2f}".replace("nan", "") for area in found["predictability"]],
+        "Gaps predicted (AUC)": found["predictability"].map(_two_places),
         "Goes with": ["" if pd.isna(name) else source.label(name) for name in found["goes_with"]],
         "Mechanism": found["mechanism"],
         "Advice": found["advice"],
@@ -106,7 +106,7 @@ def score_table(comparison: Comparison, *, training: bool = False) -> pd.DataFra
         spread = np.sqrt(done["mcc_draw_variance"])
         table["MCC SD over draws"] = [f"{sd:.3f}" if sd else "" for sd in spread]
     errors = done.get(f"{prefix}reconstruction_error", pd.Series(np.nan, done.index))
-    table["Fill error"] = ["" if np.isnan(error) else f"{error:.2f}" for error in errors]
+    table["Fill error"] = errors.map(_two_places)
     table["CPU s"] = done["seconds"].map("{:.2f}".format)
     return table
 
@@ -144,17 +144,17 @@ def comparison_finding(comparison: Comparison, data: Labelled) -> list[str]:
     )
     if not verdict.is_predictable:
         return [
-            f"No method has been shown to predict the label, so none wins. The highest was {score}.",
+            f"No method is shown to predict the label, so none wins. The highest was {score}.",
             _informative(comparison.missingness_p_value),
             basis,
         ]
     if verdict.winner:
         choice = f"Use {_named(verdict.cheapest)}. At {score}, that method beats every other."
     else:
-        methods = {each.method for each in verdict.tied}
+        methods = counted(len({each.method for each in verdict.tied}), "method")
         choice = (
-            f"Use {_named(verdict.cheapest)}: the cheapest of {counted(len(methods), 'method')} that "
-            f"cannot be told apart from the best. The highest score was {score}, by {_named(verdict.best)}."
+            f"Use {_named(verdict.cheapest)}: the cheapest of {methods} that cannot be told apart "
+            f"from the best. The highest score was {score}, by {_named(verdict.best)}."
         )
     gains = joined(
         f"{_difference(gain)} for {_LEARNERS[name]}"
@@ -167,21 +167,24 @@ def comparison_finding(comparison: Comparison, data: Labelled) -> list[str]:
 
 
 def simulation_finding(results: pd.DataFrame) -> list[str]:
-    done = results[results["status"] == DONE]
-    hardest = done[(done["rate"] == results["rate"].max()) & (done["learner"] == "forest")]
-    parts = [
-        f"under {mechanism} from {rows['mcc'].min():.2f} ({NAMES[rows.loc[rows['mcc'].idxmin(), 'method']]}) "
-        f"to {rows['mcc'].max():.2f} ({NAMES[rows.loc[rows['mcc'].idxmax(), 'method']]})"
-        for mechanism, rows in hardest.groupby("mechanism", sort=False)
-    ]
-    failed = results.loc[results["status"] != DONE, "method"].unique()
-    return [
-        f"With a simulated {results['rate'].max():.0%} of the observed cells removed, the forest's MCC ranges "
-        f"{joined(parts)}. These runs use few rows and splits: read the trends, not the ranking."
-        * bool(parts),
-        f"Failed or out of time in some scenario: {joined(NAMES[name] for name in failed)}."
-        * bool(len(failed)),
-    ]
+    rate, paragraphs = results["rate"].max(), []
+    hardest = results[(results["rate"] == rate) & (results["learner"] == "forest")]
+    ranges = []
+    for mechanism, rows in hardest.groupby("mechanism", sort=False):
+        worst, best = (
+            f"{row.mcc:.2f} ({NAMES[row.method]})"
+            for row in rows.sort_values("mcc").iloc[[0, -1]].itertuples()
+        )
+        ranges.append(f"under {mechanism} from {worst} to {best}")
+    if ranges:
+        paragraphs.append(
+            f"With a simulated {rate:.0%} of the observed cells removed, the forest's MCC ranges "
+            f"{joined(ranges)}. These runs are small: read the trends, not the ranking."
+        )
+    if len(failed := results.loc[results["status"] != DONE, "method"].unique()):
+        names = joined(f"“{NAMES[name]}”" for name in failed)
+        paragraphs.append(f"Failed or out of time in some scenario: {names}.")
+    return paragraphs
 
 
 def _published_finding(comparison: Comparison) -> str:
@@ -204,6 +207,10 @@ def _informative(p: float) -> str:
 def _named(candidate: Candidate) -> str:
     indicators = " with indicators" * ("indicators" in candidate.features)
     return f"“{NAMES[candidate.method]}”{indicators} and {_LEARNERS[candidate.learner]}"
+
+
+def _two_places(value: float) -> str:
+    return "" if np.isnan(value) else f"{value:.2f}"
 
 
 def _difference(gain: Difference) -> str:

@@ -43,7 +43,11 @@ _FEATURE_SETS = {
 @themed()
 def gap_heatmaps(data: Labelled, part: str, label: Callable[[Hashable], str]) -> Figure:
     """Clustered correlations `with_values` or `with_gaps`: overall, and within each class."""
-    subsets = {"All rows": slice(None), "Positive": data.labels, "Negative": ~data.labels}
+    subsets = {
+        "All rows": np.ones_like(data.labels),
+        "Positive": data.labels,
+        "Negative": ~data.labels,
+    }
     tables = {name: getattr(correlations(data, rows), part) for name, rows in subsets.items()}
     overall = tables["All rows"].fillna(0)
     if overall.empty:
@@ -127,7 +131,7 @@ def reconstruction_and_cost(comparison: Comparison) -> Figure:
         bars, [f"{value:.2f}" for value in table["reconstruction_error"]], padding=3, fontsize=7.5
     )
     error.set(
-        title="Error on hidden cells", xlabel="Relative to filling in the mean score", xlim=(0, 1.8)
+        title="Error on hidden cells", xlabel="Relative to filling in the mean", xlim=(0, 1.8)
     )
     cost.scatter(table["seconds"].clip(lower=1e-3), range(len(table)), color=tints, s=22)
     cost.set(title="Cost", xlabel="CPU seconds for one split", xscale="log")

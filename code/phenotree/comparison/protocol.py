@@ -51,7 +51,7 @@ class Protocol:
     def of(cls, effort: str) -> "Protocol":
         return for_effort(
             effort,
-            quick=cls(2_000, 4, 1, 60, 2, 8, 30),
+            quick=cls(2_000, 5, 1, 60, 2, 8, 30),
             standard=cls(6_000, 6, 2, 100, 3, 24, 180),
             full=cls(200_000, 15, 3, 400, 10, 500, 7_200),
         )

@@ -30,6 +30,8 @@ class Split:
     number: int
     seed: int
     quantifier: Quantifier
+    #: Plain z-scores, in which reconstruction is measured.
+    yardstick: Quantifier
     train: Side
     test: Side
 
@@ -37,14 +39,14 @@ class Split:
     def of(
         cls, data: Labelled, number: int, seed: int | None, removed: np.ndarray | None = None
     ) -> Self:
-        """Draw split `number`. Cells marked in `removed` become gaps, and are the ones to reconstruct."""
+        """Draw a split. Cells marked in `removed` become gaps, and are the ones to reconstruct."""
         rng = stream(seed, "split", number)
         is_test = holdout(data.labels, data.groups, TEST_SHARE, rng)
         shown = data.features if removed is None else data.features.mask(removed)
         schema = infer_schema(shown[~is_test], data.kinds)
         codes = schema.encode(shown)
         if removed is None:
-            # Only in columns that have gaps: how well the others could be filled is beside the point.
+            # How well columns without gaps could be filled is beside the point.
             has_gaps = np.isnan(codes[~is_test]).any(axis=0)
             hidden = hide_at_random(codes, 0.1, rng) & (has_gaps | ~has_gaps.any())
             probe, truth = np.where(hidden, np.nan, codes), codes
@@ -54,7 +56,10 @@ class Split:
             Side(codes[rows], data.labels[rows], data.groups[rows], probe[rows], truth[rows])
             for rows in (~is_test, is_test)
         )
-        return cls(number, draw_seed(rng), Quantifier().fit_codes(schema, train.codes), train, test)
+        quantifier, yardstick = (
+            Quantifier(standardise=plain).fit_codes(schema, train.codes) for plain in (False, True)
+        )
+        return cls(number, draw_seed(rng), quantifier, yardstick, train, test)
 
     def features(self, filled: np.ndarray, indicators_of: np.ndarray | None = None) -> np.ndarray:
         """Return what learners see: scores, and perhaps where the rows `indicators_of` had gaps."""
@@ -66,10 +71,8 @@ class Split:
         )
 
     def reconstruction_error(self, side: Side, filled: np.ndarray) -> float:
-        """Return the error on the hidden cells' scores, relative to the training mean's."""
-        truth = self.quantifier.score_codes(side.truth)
-        hidden = np.isnan(self.quantifier.score_codes(side.probe)) & ~np.isnan(truth)
-        mean = np.nanmean(self.quantifier.score_codes(self.train.codes), axis=0)
-        baseline = np.linalg.norm((truth - mean)[hidden])
-        missed = np.linalg.norm((truth - self.quantifier.score_codes(filled))[hidden])
+        """Return the root mean square error of hidden cells, relative to the training mean's."""
+        truth, probe, fills = map(self.yardstick.score_codes, (side.truth, side.probe, filled))
+        hidden = np.isnan(probe) & ~np.isnan(truth)
+        baseline, missed = np.linalg.norm(truth[hidden]), np.linalg.norm((truth - fills)[hidden])
         return float(missed / baseline) if baseline else np.nan

@@ -10,7 +10,7 @@ from phenotree.comparison.protocol import choose_methods
 from phenotree.datasets.sources import Source, open_source
 from phenotree.errors import check_number
 from phenotree.learning.estimates import at_horizon
-from phenotree.tables.outcomes import Outcome, follow_up_times
+from phenotree.tables.outcomes import Outcome, by_horizon, follow_up_times
 from phenotree.tables.reading import find_column
 from phenotree.tables.roles import as_list
 
@@ -43,7 +43,8 @@ def open_labelled(
             happened, follow_up_times(frame[find_column(frame, roles["time"])]), horizon
         )
         frame, positive = frame.assign(**{str(label): by_then}), None
-        source.labels[str(label)] = f"{source.label(label)} by {roles['time']} {horizon:g}"
+        when = by_horizon(source.label(roles["time"]), horizon)
+        source.labels[str(label)] = f"{source.label(label)} {when}"
     set_aside = [
         name for role in ("ignore", "describe", "time") for name in as_list(roles.get(role))
     ]

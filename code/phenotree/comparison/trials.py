@@ -12,7 +12,7 @@ import pandas as pd
 from phenotree.comparison.learners import Fitted, best_forest, fit_forests, fit_logistic
 from phenotree.comparison.protocol import IMPUTED, PEERS, UNIMPUTED, WITH_INDICATORS, Protocol
 from phenotree.comparison.reduced import fit_reduced
-from phenotree.comparison.splitting import Split
+from phenotree.comparison.splitting import Side, Split
 from phenotree.errors import InputError
 from phenotree.impute.base import Imputer
 from phenotree.impute.catalogue import make_imputer
@@ -165,8 +165,8 @@ def _try_peer(cell: Cell, trial: Trial) -> None:
         import fancyimpute
     except ImportError as error:
         raise InputError("it needs the extra phenotree[fancyimpute]") from error
-    split, quantifier = cell.split, cell.split.quantifier
-    side = type(split.train)(*(field[:_MOST_PEER_ROWS] for field in split.train))
+    split, quantifier = cell.split, cell.split.yardstick
+    side = Side(*(field[:_MOST_PEER_ROWS] for field in split.train))
     scores, start = quantifier.score_codes(side.probe), time.process_time()
     options = {"rank": min(10, scores.shape[1] - 1)} if cell.method == "fancy_svd" else {}
     with warnings.catch_warnings():

@@ -1,17 +1,19 @@
 """What the comparison's scores do and do not show."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from phenotree.comparison.protocol import IMPUTED, TEST_SHARE, WITH_INDICATORS
 from phenotree.impute.constant import STRATEGIES
-from phenotree.learning.metrics import resampled_margin
+from phenotree.learning.metrics import overlap_factor, resampled_margin
 
 CANDIDATE = ["method", "features", "learner"]
-_ALPHA = 0.05
+_FREE = {*STRATEGIES, "native"}
 
 
 class Candidate(NamedTuple):
@@ -51,20 +53,15 @@ class Verdict:
     elaborate_gain: dict[str, Difference]
 
     @classmethod
-    def of(cls, scores: pd.DataFrame) -> Self:
+    def of(cls, scores: pd.DataFrame, test_groups: float) -> Self:
         by_split = mcc_by_split(scores)
         values = by_split.to_numpy()
         candidates = [Candidate(*key) for key in by_split.index]
-        # The best was picked after the fact, so each test is one of as many as there are rivals.
-        tail = _ALPHA / len(candidates)
-        is_predictable = values[0].mean() > resampled_margin(values[0], TEST_SHARE, tail)
+        is_predictable = _beats_chance(values, test_groups)
+        # Beating every rival, each at the usual level, is already a strict test of a winner.
         behind = values[0] - values
-        is_beaten = behind.mean(axis=1) > resampled_margin(behind, TEST_SHARE, tail) + 1e-12
-        tied = [
-            each
-            for each, beaten in zip(candidates, is_beaten, strict=True)
-            if not (beaten and is_predictable)
-        ]
+        is_beaten = behind.mean(axis=1) > resampled_margin(behind, TEST_SHARE) + 1e-12
+        tied = list(compress(candidates, ~(is_beaten & is_predictable)))
         seconds = scores.groupby(CANDIDATE)["seconds"].median()
         has_rivals = len({each.method for each in candidates}) > 1
         stands_alone = len({each.method for each in tied}) == 1
@@ -74,8 +71,10 @@ class Verdict:
             best=candidates[0],
             is_predictable=bool(is_predictable),
             tied=tied,
-            # Costs within a tenth of a second are as good as equal, and the higher MCC decides.
-            cheapest=min(tied, key=lambda each: round(seconds[tuple(each)], 1)),
+            # Constant fills cost too little to time, so among them the higher MCC decides.
+            cheapest=min(
+                tied, key=lambda each: 0 if each.method in _FREE else seconds[tuple(each)] + 1
+            ),
             winner=candidates[0].method if has_rivals and stands_alone else None,
             indicator_gain=_gains(scores[scores["features"] == WITH_INDICATORS], imputed),
             elaborate_gain=_gains(imputed[~is_constant], imputed[is_constant]),
@@ -86,6 +85,17 @@ def mcc_by_split(scores: pd.DataFrame) -> pd.DataFrame:
     """Return a row for each candidate, best first, and a column for each split."""
     table = scores.pivot_table(index=CANDIDATE, columns="split", values="mcc", sort=False)
     return table.iloc[np.argsort(-table.mean(axis="columns").to_numpy(), kind="stable")]
+
+
+def _beats_chance(values: np.ndarray, test_groups: float) -> bool:
+    """Test the first row's mean against 0, allowing for its being the best of all the rows.
+
+    A few splits cannot estimate their own variance. Under chance it is at most one over the
+    number of independent test rows, and all the candidates' splits show whether it is more.
+    """
+    variance = max(1 / test_groups, values.var(axis=1, ddof=1).mean())
+    error = np.sqrt(variance * overlap_factor(values.shape[1], TEST_SHARE))
+    return bool(values[0].mean() > ndtri(1 - 0.025 / len(values)) * error)
 
 
 def _gains(these: pd.DataFrame, those: pd.DataFrame) -> dict[str, Difference]:

@@ -41,7 +41,7 @@ def capice(dataset: Dataset) -> pd.DataFrame:
 
 
 def dbnsfp(dataset: Dataset) -> pd.DataFrame:
-    """Keep rank scores and frequency, less the metapredictors, which were trained on such labels."""
+    """Keep frequency and rank scores, less the metapredictors, which learned from such labels."""
     raw = _read_variants(dataset)
     scores = raw.filter(regex="^(?!MetaSVM|MetaLR|M-CAP).*_rankscore$|^ExAC_AF$")
     scores = scores.rename(

@@ -51,7 +51,7 @@ class Correction:
         return np.log(np.diff(ndtr(self.cuts - self.slope * means), axis=1) + 0.005)
 
     def estimate(self, rows: np.ndarray, variances: np.ndarray) -> np.ndarray:
-        """Return the mean amount, the chance of a finding, the median grade or the likeliest level."""
+        """Return a mean amount, a finding's chance, a median grade or the likeliest level."""
         raw = self.start(rows, variances)
         if self.booster is not None:
             raw += self.booster.predict(rows, raw_score=True, num_threads=1)

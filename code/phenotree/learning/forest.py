@@ -6,14 +6,15 @@ every larger minimum node size.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 
 _BINS = 63
 _GAP = _BINS
+trailing_zeros: Any = numbers.trailing_zeros
 
 
 class _Nodes(NamedTuple):
@@ -189,7 +190,7 @@ def _best_split(
                 if purity > best:
                     # Halfway to the next bin that has rows, as a split on raw values would be.
                     above = trailing_zeros(occupied) if occupied else np.uint64(_GAP)
-                    best, threshold = purity, (np.int64(level) + np.int64(above) - 1) // 2
+                    best, threshold = purity, int(np.int64(level) + np.int64(above) - 1) // 2
                     gaps_go_left = with_gaps == 1 if gap_size else 2 * left_size > size
     return best, threshold, gaps_go_left
 

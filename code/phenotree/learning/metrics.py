@@ -40,12 +40,17 @@ def classification_scores(
     }
 
 
-def resampled_margin(scores: np.ndarray, test_share: float, tail: float = 0.025) -> np.ndarray:
-    """Return the half-width of an interval for the mean over splits, which are the last axis.
+def overlap_factor(splits: int, test_share: float) -> float:
+    """Return the variance of a mean over random splits, as a multiple of one split's.
 
-    Random splits share rows, so their scores vary less than fresh samples would. The variance
-    is corrected as in Nadeau and Bengio (2003), Machine Learning 52:239.
+    Splits share rows, so more of them help less than fresh samples would (Nadeau and Bengio
+    2003, Machine Learning 52:239).
     """
+    return 1 / splits + test_share / (1 - test_share)
+
+
+def resampled_margin(scores: np.ndarray, test_share: float) -> np.ndarray:
+    """Return the half-width of a 95% interval for the mean over splits, which are the last axis."""
     count = scores.shape[-1]
-    variance = scores.var(axis=-1, ddof=1) * (1 / count + test_share / (1 - test_share))
-    return stdtrit(count - 1, 1 - tail) * np.sqrt(variance)
+    variance = scores.var(axis=-1, ddof=1) * overlap_factor(count, test_share)
+    return stdtrit(count - 1, 0.975) * np.sqrt(variance)

@@ -30,7 +30,7 @@ def interval(value: float, low: float, high: float, *, is_share: bool = False) -
 def p_value(value: float) -> str:
     if math.isnan(value):
         return NOT_ESTIMABLE
-    return "< 0.001" if value < 0.001 else f"{value:.2g}"
+    return "<\N{NO-BREAK SPACE}0.001" if value < 0.001 else f"{value:.2g}"
 
 
 def stated_p(value: float) -> str:

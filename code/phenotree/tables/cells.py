@@ -93,7 +93,7 @@ def parse_numbers(
                 "thousands. Save the numbers with a decimal point and no thousands separators."
             )
     takes_comma = ~np.isnan(with_comma) if decimal == "," else np.isnan(with_point)
-    return np.where(takes_comma, with_comma, with_point)
+    return np.asarray(np.where(takes_comma, with_comma, with_point))
 
 
 def holds_numbers(cells: pd.Series) -> bool:

@@ -1,5 +1,6 @@
 """What an outcome column says about each row: an event, no event, an amount, or unknown."""
 
+import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -89,6 +90,13 @@ def follow_up_times(cells: pd.Series) -> np.ndarray:
             f"{cells.name!r} holds {str(cells.iloc[row])!r}."
         )
     return times
+
+
+def by_horizon(time_label: str, horizon: float) -> str:
+    """Word a horizon, as in "within 180 days" if the label of the time names its unit."""
+    if unit := re.search(r"(?i)(?<![a-z])(hour|day|week|month|year)s?(?![a-z])", time_label):
+        return f"within {horizon:g} {unit[1].lower()}{'s' * (horizon != 1)}"
+    return f"by {time_label} {horizon:g}"
 
 
 def _evident_events(column: Column) -> list[Any]:

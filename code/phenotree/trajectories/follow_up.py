@@ -1,6 +1,5 @@
 """What became of the patients: their outcomes, and for how long the first was watched for."""
 
-import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -13,7 +12,7 @@ from phenotree.learning.estimates import at_horizon
 from phenotree.storage.archive import storable
 from phenotree.tables.cells import level_key
 from phenotree.tables.kinds import CONSTANT, describe_column
-from phenotree.tables.outcomes import Outcome, follow_up_times
+from phenotree.tables.outcomes import Outcome, by_horizon, follow_up_times
 from phenotree.tables.reading import find_column
 from phenotree.tables.roles import Names, as_list
 
@@ -85,7 +84,4 @@ class FollowUp:
         title = labels.get(str(outcome.name), str(outcome.name) if is_plain else outcome.definition)
         if which > 0 or self.horizon is None:
             return title
-        time = labels.get(str(self.time), str(self.time))
-        if unit := re.search(r"(?i)(?<![a-z])(hour|day|week|month|year)s?(?![a-z])", time):
-            return f"{title} within {self.horizon:g} {unit[1].lower()}{'s' * (self.horizon != 1)}"
-        return f"{title} by {time} {self.horizon:g}"
+        return f"{title} {by_horizon(labels.get(str(self.time), str(self.time)), self.horizon)}"
