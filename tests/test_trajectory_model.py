@@ -24,7 +24,7 @@ def test_ids_outcomes_and_time_leave_the_tree_unchanged(fork, fork_model):
         changed[name] = np.random.default_rng(0).permutation(changed[name])
     changed.loc[:99, "died"] = np.nan
     other = pt.TrajectoryModel(**ROLES).fit(changed)
-    np.testing.assert_array_equal(other.skeleton_.nodes, fork_model.skeleton_.nodes)
+    np.testing.assert_array_equal(other.routes_.skeleton.nodes, fork_model.routes_.skeleton.nodes)
     shape = ["segment", "node", "distance"]
     pd.testing.assert_frame_equal(
         other.transform(changed)[shape], fork_model.transform(changed)[shape]
@@ -42,7 +42,7 @@ def test_column_order_and_unusable_columns_leave_the_result_unchanged(fork, fork
 def test_a_stray_code_shapes_the_tree_no_more_than_a_gap(fork, fork_model):
     table = fork.table.fillna({"lab_1": -999})
     other = pt.TrajectoryModel(**ROLES).fit(table)
-    np.testing.assert_array_equal(other.skeleton_.nodes, fork_model.skeleton_.nodes)
+    np.testing.assert_array_equal(other.routes_.skeleton.nodes, fork_model.routes_.skeleton.nodes)
 
 
 def test_one_new_row_is_placed_as_in_the_full_table(fork, fork_model):

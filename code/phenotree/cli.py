@@ -28,6 +28,7 @@ class Effort(StrEnum):
 class Analysis(StrEnum):
     trajectories = "trajectories"
     comparison = "comparison"
+    validation = "validation"
 
 
 def _column(help: str) -> Any:
@@ -44,6 +45,7 @@ def run(
         list[str] | None, _column("An outcome, or COL=LEVEL to name its event. Repeatable.")
     ] = None,
     time: Annotated[str | None, _column("Follow-up time for the first outcome.")] = None,
+    visit: Annotated[str | None, _column("Orders a patient's rows: a number or a date.")] = None,
     ignore: Annotated[list[str] | None, _column("A column to leave out. Repeatable.")] = None,
     out: Annotated[Path, Option(metavar="DIR", help="Where results go.")] = Path(),
     effort: Annotated[Effort | None, Option(help="How much resampling to do.")] = None,
@@ -59,9 +61,11 @@ def run(
     from phenotree.runner.steps import parse_settings
 
     chosen, absent = select_studies(studies or [], table, analysis.value)
-    roles = role_parameters(id, outcome or [], time, ignore or [])
+    roles = role_parameters(id, outcome or [], time, visit, ignore or [])
     if roles and len(chosen) != 1:
-        raise InputError("--id, --outcome, --time and --ignore need --table or one named study.")
+        raise InputError(
+            "Column roles, such as --id and --outcome, need --table or one named study."
+        )
     overrides = roles | parse_settings(settings or [], chosen)
     if effort:
         overrides["effort"] = effort.value

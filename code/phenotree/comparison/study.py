@@ -14,7 +14,17 @@ from phenotree.tables.outcomes import Outcome, by_horizon, follow_up_times
 from phenotree.tables.reading import find_column
 from phenotree.tables.roles import as_list
 
-_SOURCE_PARAMETERS = ("label", "group", "time", "horizon", "ignore", "kinds", "gap_means", "labels")
+_SOURCE_PARAMETERS = (
+    "label",
+    "group",
+    "time",
+    "horizon",
+    "visit",
+    "ignore",
+    "kinds",
+    "gap_means",
+    "labels",
+)
 
 
 def open_labelled(
@@ -46,7 +56,9 @@ def open_labelled(
         when = by_horizon(source.label(roles["time"]), horizon)
         source.labels[str(label)] = f"{source.label(label)} {when}"
     set_aside = [
-        name for role in ("ignore", "describe", "time") for name in as_list(roles.get(role))
+        name
+        for role in ("ignore", "describe", "time", "visit")
+        for name in as_list(roles.get(role))
     ]
     roles = {
         "label": label,

@@ -60,10 +60,17 @@ class Dataset:
         return getattr(import_module("phenotree.datasets.loaders"), self.loader)(self)
 
 
-CATALOGUE = {
-    preset.stem: Dataset(preset.stem, **tomllib.loads(preset.read_text(encoding="utf-8")))
-    for preset in sorted(Path(__file__).with_name("presets").glob("*.toml"))
-}
+def _read_presets() -> dict[str, Dataset]:
+    datasets: dict[str, Dataset] = {}
+    for path in sorted(Path(__file__).with_name("presets").glob("*.toml")):
+        fields = tomllib.loads(path.read_text(encoding="utf-8"))
+        if twin := datasets.get(fields.pop("like", None)):
+            fields |= {"roles": twin.roles, "labels": twin.labels}
+        datasets[path.stem] = Dataset(path.stem, **fields)
+    return datasets
+
+
+CATALOGUE = _read_presets()
 
 
 def find_dataset(name: str) -> Dataset:

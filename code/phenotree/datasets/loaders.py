@@ -6,6 +6,8 @@ import pandas as pd
 from SurvSet.data import SurvLoader
 
 from phenotree.datasets.catalogue import Dataset
+from phenotree.datasets.diabetes import encode, read_raw
+from phenotree.datasets.simulation import simulate_cohort
 
 
 def survset(name: str) -> pd.DataFrame:
@@ -52,3 +54,15 @@ def dbnsfp(dataset: Dataset) -> pd.DataFrame:
 
 def _read_variants(dataset: Dataset) -> pd.DataFrame:
     return pd.read_csv(dataset.path, sep="\t", na_values=".", low_memory=False)
+
+
+def infarction_figshare(dataset: Dataset) -> pd.DataFrame:
+    return pd.read_csv(dataset.path)
+
+
+def diabetes(dataset: Dataset) -> pd.DataFrame:
+    return encode(read_raw(dataset))
+
+
+def simulated(dataset: Dataset) -> pd.DataFrame:
+    return simulate_cohort(600, shape="double_fork", visits=3).table

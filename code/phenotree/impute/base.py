@@ -32,15 +32,12 @@ class Imputer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
     _stays_in_range = True
 
     def fit(self, table: pd.DataFrame, y: object = None) -> Self:
-        table = as_table(table)
-        schema = infer_schema(table, self.kinds)
-        self.fit_codes(schema, schema.encode(table))
-        self.constants_ = {
-            name: table[name][~is_gap(table[name])].tolist()[0]
-            for name, reason in schema.left_out.items()
-            if reason == CONSTANT
-        }
+        self._fit_table(as_table(table))
         return self
+
+    def fit_transform(self, table: pd.DataFrame, y: object = None) -> pd.DataFrame:
+        table = as_table(table)
+        return self.fill_table(table, self.fill_codes(self._fit_table(table)))
 
     def transform(self, table: pd.DataFrame) -> pd.DataFrame:
         check_is_fitted(self)
@@ -54,7 +51,7 @@ class Imputer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
     def fit_codes(self, schema: Schema, codes: np.ndarray) -> Self:
         """Fit on a table that `schema` has already encoded."""
         self.schema_ = schema
-        self.constants_ = {}
+        self.constants_: dict[Hashable, Any] = {}
         self._fit(codes)
         return self
 
@@ -76,6 +73,16 @@ class Imputer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
             columns[name] = _put(columns[name], gaps, [self.constants_[name]] * gaps.sum())
         arrays = {name: getattr(values, "array", values) for name, values in columns.items()}
         return pd.DataFrame(arrays, index=table.index).set_axis(table.columns, axis="columns")
+
+    def _fit_table(self, table: pd.DataFrame) -> np.ndarray:
+        schema = infer_schema(table, self.kinds)
+        self.fit_codes(schema, codes := schema.encode(table))
+        self.constants_ = {
+            name: table[name][~is_gap(table[name])].tolist()[0]
+            for name, reason in schema.left_out.items()
+            if reason == CONSTANT
+        }
+        return codes
 
     def _fill(
         self, codes: np.ndarray, estimate: Callable[[np.ndarray], np.ndarray], *, clip: bool

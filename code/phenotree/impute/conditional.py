@@ -38,7 +38,7 @@ class Normal:
         """
         gaps = np.ascontiguousarray(np.isnan(rows))
         centred = np.subtract(rows, self.mean, order="C")
-        centred[gaps] = 0
+        np.copyto(centred, 0, where=gaps)
         pulls = centred @ self.precision
         if rng is not None:
             centred[gaps] = rng.standard_normal(np.count_nonzero(gaps))

@@ -50,7 +50,7 @@ class NormalImputer(Imputer):
             )
         self.model_ = self.refit(scores, independent_normal(scores))
 
-    def refit(self, scores: np.ndarray, start: Normal, tolerance: float = 0.05) -> Normal:
+    def refit(self, scores: np.ndarray, start: Normal, tolerance: float = 0.1) -> Normal:
         """Return the model for other rows, already scored."""
         regularise = partial(self._precision, observed=(~np.isnan(scores)).sum(axis=0))
         return fit_normal(np.ascontiguousarray(scores), start, regularise, tolerance)

@@ -5,7 +5,6 @@ and cells weighted by the noise that is left, so a row with few observed cells s
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Literal
 
@@ -13,6 +12,7 @@ import numpy as np
 
 from phenotree.errors import InputError, unknown_name
 from phenotree.impute.base import Imputer
+from phenotree.impute.low_rank import LowRankModel
 from phenotree.learning.components import principal_axes
 from phenotree.learning.sampling import sample_rows
 from phenotree.learning.seeds import stream
@@ -29,49 +29,6 @@ _FIT_ROUNDS, _SEARCH_ROUNDS = 60, 6
 # Refilling stops once the fills move by this share of the noise's standard deviation.
 _TOLERANCE = 0.05
 _FEWEST_COMPLETE_ROWS = 10
-_BLOCK_FLOATS = 2_000_000
-
-
-@storable
-@dataclass(frozen=True)
-class LowRankModel:
-    """Rows as mean + loadings · u + noise, with u standard normal."""
-
-    mean: np.ndarray
-    loadings: np.ndarray
-    #: A variance for each column.
-    noise: np.ndarray
-
-    @classmethod
-    def of(cls, rows: np.ndarray, rank: int, observed_shares: np.ndarray) -> "LowRankModel":
-        """Fit filled rows. Only the observed share of each column carries any noise."""
-        mean, variances, axes = principal_axes(rows)
-        rank = min(rank, len(variances))
-        # Weighted by size, since dummies and rare findings add many directions of no variance.
-        rest = variances[rank:]
-        discarded = (rest**2).sum() / max(rest.sum(), 1e-300)
-        loadings = axes[:, :rank] * np.sqrt(np.maximum(variances[:rank] - discarded, 0))
-        unexplained = rows.var(axis=0) - (loadings**2).sum(axis=1)
-        noise = np.maximum(unexplained / observed_shares, max(0.1 * discarded, 1e-9))
-        return cls(mean, loadings, noise)
-
-    def fill(self, rows: np.ndarray) -> np.ndarray:
-        """Fill each row's gaps from the ridge projection of its observed cells."""
-        rank = self.loadings.shape[1]
-        weighted = self.loadings / self.noise[:, None]
-        outer = np.einsum("ij,ik->ijk", self.loadings, weighted).reshape(-1, rank * rank)
-        filled = np.array(rows, order="C")
-        incomplete = np.flatnonzero(np.isnan(filled).any(axis=1))
-        step = max(1, _BLOCK_FLOATS // max(rank * rank, rows.shape[1]))
-        for start in range(0, len(incomplete), step):
-            block = filled[incomplete[start : start + step]]
-            seen = ~np.isnan(block)
-            gram = (seen.astype(float) @ outer).reshape(-1, rank, rank) + np.eye(rank)
-            pull = np.where(seen, block - self.mean, 0) @ weighted
-            position = np.linalg.solve(gram, pull[:, :, None])[:, :, 0]
-            estimate = self.mean + position @ self.loadings.T
-            filled[incomplete[start : start + step]] = np.where(seen, block, estimate)
-        return filled
 
 
 @storable
@@ -165,9 +122,9 @@ def _alternate(
     scores: np.ndarray, filled: np.ndarray, rank: int, rounds: int
 ) -> tuple[LowRankModel, np.ndarray]:
     """Refit and refill, starting from `filled`, until the fills settle."""
-    gaps = np.isnan(scores).sum(axis=0)
+    scores, gaps = np.ascontiguousarray(scores), np.isnan(scores).sum(axis=0)
     for _ in range(rounds):
-        model = LowRankModel.of(filled, rank, np.maximum(1 - gaps / len(scores), 0.01))
+        model = LowRankModel.of(principal_axes(filled), rank, 1 - gaps / len(scores))
         previous, filled = filled, model.fill(scores)
         if np.linalg.norm(filled - previous) <= _TOLERANCE * np.sqrt(gaps @ model.noise):
             break

@@ -1,10 +1,22 @@
 """Principal components of a plain matrix."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 
-def principal_axes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the mean, the variances in falling order, and the axes as columns."""
+class Components(NamedTuple):
+    mean: np.ndarray
+    #: In falling order.
+    variances: np.ndarray
+    #: As columns.
+    axes: np.ndarray
+
+    def project(self, rows: np.ndarray, count: int) -> np.ndarray:
+        return (rows - self.mean) @ self.axes[:, :count]
+
+
+def principal_axes(rows: np.ndarray) -> Components:
     mean = rows.mean(axis=0)
     centred = rows - mean
     is_wide = rows.shape[1] > rows.shape[0]
@@ -14,7 +26,7 @@ def principal_axes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray
         axes = centred.T @ axes / np.sqrt(np.maximum(squares, 1e-12))
     # An axis has no sign of its own, and the one LAPACK gives varies between machines.
     leading = axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])]
-    return mean, squares / len(rows), axes * np.where(leading < 0, -1, 1)
+    return Components(mean, squares / len(rows), axes * np.where(leading < 0, -1, 1))
 
 
 def elbow(variances: np.ndarray) -> int:

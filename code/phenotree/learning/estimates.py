@@ -18,6 +18,9 @@ class Estimate(NamedTuple):
     low: np.ndarray
     high: np.ndarray
 
+    def column(self, index: int) -> "Estimate":
+        return Estimate(*(field[:, index] for field in self))
+
 
 def wilson_interval(share: Any, count: Any) -> tuple[Any, Any]:
     """Return the score interval of Wilson (1927), which holds up for rare events."""
@@ -26,12 +29,11 @@ def wilson_interval(share: Any, count: Any) -> tuple[Any, Any]:
     return (share + pad / 2 - half) / (1 + pad), (share + pad / 2 + half) / (1 + pad)
 
 
-def auc(events: np.ndarray, scores: np.ndarray) -> float:
+def auc(events: np.ndarray, scores: np.ndarray, weights: np.ndarray | float = 1.0) -> float:
     """Return the chance that a row with the event outscores one without, ties counting half."""
-    _, position, ties = np.unique(scores, return_inverse=True, return_counts=True)
-    ranks = (np.cumsum(ties) - (ties - 1) / 2)[position]
-    count = int(events.sum())
-    return float((ranks[events].mean() - (count + 1) / 2) / (len(scores) - count))
+    position = np.unique(scores, return_inverse=True)[1]
+    cases, others = (np.bincount(position, side * weights) for side in (events, ~events))
+    return float(cases @ (np.cumsum(others) - others / 2) / (cases.sum() * others.sum()))
 
 
 def weighted_means(

@@ -39,6 +39,14 @@ def sample_groups(groups: np.ndarray, most_rows: int, rng: np.random.Generator) 
     return np.sort(order[:most_rows])
 
 
+def resample_groups(groups: np.ndarray, most_rows: int, rng: np.random.Generator) -> np.ndarray:
+    """Return the rows of a bootstrap sample of groups, with about `most_rows` rows at most."""
+    groups = np.unique(groups, return_inverse=True)[1]
+    count = groups.max() + 1
+    drawn = rng.integers(count, size=max(2, round(count * min(1, most_rows / len(groups)))))
+    return np.repeat(np.arange(len(groups)), np.bincount(drawn, minlength=count)[groups])
+
+
 def one_row_each(groups: np.ndarray) -> np.ndarray:
     """Return the position of each group's first row, for tests that need independent rows."""
     return np.sort(np.unique(groups, return_index=True)[1])

@@ -58,15 +58,18 @@ class Workspace(Layout):
         show_html(f'<p class="caption">{escape(caption)}</p>')
 
 
+def table_html(table: pd.DataFrame) -> str:
+    with pd.option_context("display.max_colwidth", None):
+        # The classes keep JupyterLab from reading "$" as mathematics.
+        cells = table.astype(object).map(_cell)
+        return cells.to_html(index=False, border=0, classes="tex2jax_ignore mathjax_ignore")
+
+
 def show_table(table: pd.DataFrame, *, if_empty: str = "None.", folded: str | None = None) -> None:
     """Show a table of summaries, behind the heading `folded` if one is given."""
     if table.empty:
         return show_text(if_empty)
-    cells = table.head(_MOST_SHOWN_ROWS).astype(object).map(_cell)
-    with pd.option_context("display.max_colwidth", None):
-        # The classes keep JupyterLab from reading "$" as mathematics.
-        html = cells.to_html(index=False, border=0, classes="tex2jax_ignore mathjax_ignore")
-    html = f'<div class="table">{html}</div>'
+    html = f'<div class="table">{table_html(table.head(_MOST_SHOWN_ROWS))}</div>'
     if len(table) > _MOST_SHOWN_ROWS:
         html += f'<p class="caption">The first {_MOST_SHOWN_ROWS} of {len(table):,} rows.</p>'
     return show_html(

@@ -19,7 +19,11 @@ from phenotree.runner.studies import Study
 
 EXIT_FAILED, EXIT_BAD_INPUT = 1, 2
 # By the folder of a study's notebooks: the module whose `check` refuses what they would refuse.
-_CHECKS = {name: f"phenotree.{name}.study" for name in ("trajectories", "comparison")}
+_CHECKS = {
+    "trajectories": "phenotree.trajectories.study",
+    "validation": "phenotree.trajectories.validation",
+    "comparison": "phenotree.comparison.study",
+}
 
 
 def _plain_console(*, stderr: bool) -> Console:
@@ -96,9 +100,9 @@ class Driver:
 
 
 def _check(plan: Plan) -> None:
-    if module := _CHECKS.get(plan.steps[0].notebook.parent.name):
+    for folder in {step.notebook.parent.name for step in plan.steps} & _CHECKS.keys():
         try:
-            import_module(module).check(plan.parameters)
+            import_module(_CHECKS[folder]).check(plan.parameters)
         except InputError as error:
             if plan.study.table in str(error):
                 raise

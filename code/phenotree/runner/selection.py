@@ -32,8 +32,8 @@ def select_studies(
 
 
 def role_parameters(
-    id: str | None, outcomes: list[str], time: str | None, ignore: list[str]
+    id: str | None, outcomes: list[str], time: str | None, visit: str | None, ignore: list[str]
 ) -> dict[str, Any]:
-    roles = {"id": id, "outcomes": outcomes, "time": time, "ignore": ignore}
+    roles = {"id": id, "outcomes": outcomes, "time": time, "visit": visit, "ignore": ignore}
     roles |= {"group": id, "label": outcomes}  # What the comparison calls them.
     return {role: columns for role, columns in roles.items() if columns}

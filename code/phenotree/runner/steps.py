@@ -64,6 +64,9 @@ def make_plan(study: Study, overrides: Mapping[str, Any]) -> Plan:
     input_hashes = {file.name: file_hash(file)} if file else {}
 
     given = {**study.parameters, **overrides, "out": ".", "study": study.name, "table": study.table}
+    if "model" in known:  # A saved model is an input too.
+        given["model"] = str(model := Path(str(given.get("model", "model.phenotree"))).resolve())
+        input_hashes |= {model.name: file_hash(model)} if model.is_file() else {}
     key, steps = _digest([_code_hash(), versions(), input_hashes, study.title, names]), []
     for notebook, defaults in declared.items():
         parameters = {name: given.get(name, default) for name, default in defaults.items()}

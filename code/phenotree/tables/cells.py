@@ -125,8 +125,9 @@ def as_numbers(cells: pd.Series) -> np.ndarray:
     if not holds_numbers(cells) and cells.dtype.kind != "b":
         positions, values = distinct(cells)
         return parse_numbers([as_text(value) for value in values], cells.name)[positions]
-    numbers = np.asarray(cells.array.astype(float))
-    return np.where(np.isinf(numbers), np.nan, numbers)
+    is_plain = isinstance(cells.dtype, np.dtype)
+    numbers = np.asarray(cells.to_numpy() if is_plain else cells.array.astype(float), dtype=float)
+    return np.where(np.isfinite(numbers), numbers, np.nan)  # Also quiets R's signalling NA.
 
 
 def is_gap(cells: pd.Series) -> np.ndarray:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from pandas.api.extensions import ExtensionArray, take
+from pandas.api.extensions import take
 
 from phenotree.storage.archive import storable
 from phenotree.tables.cells import as_numbers, distinct, is_gap, level_key
@@ -52,12 +52,15 @@ class Column:
             codes[(numbers != self.levels[0]) & (numbers != self.levels[-1])] = np.nan
         return codes
 
-    def decode(self, codes: np.ndarray) -> ExtensionArray | np.ndarray:
+    def decode(self, codes: np.ndarray) -> np.ndarray:
         """Return the values, in original units, that `codes` stand for."""
         if self.kind == "continuous":
             return codes
-        positions = np.nan_to_num(np.rint(codes), nan=-1).astype(np.intp)
-        return take(pd.Series(self.levels).array, positions, allow_fill=True)
+        positions = np.where(np.isnan(codes), -1, np.rint(codes)).astype(np.intp)
+        is_numeric = all(type(level) in (int, float, bool) for level in self.levels)
+        return take(
+            np.array(self.levels, None if is_numeric else object), positions, allow_fill=True
+        )
 
     def amounts(self, codes: np.ndarray) -> np.ndarray:
         """Return ordered codes in their own units, or as level numbers if the levels are text."""

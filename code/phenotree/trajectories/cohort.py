@@ -9,13 +9,15 @@ from scipy import sparse
 
 from phenotree.errors import unknown_name
 from phenotree.learning.estimates import Estimate, weighted_means
+from phenotree.learning.splits import one_row_each
 from phenotree.tables.cells import level_key
+from phenotree.tables.reading import find_column
 from phenotree.tables.roles import group_numbers
 from phenotree.trajectories.measures import Measure, measures_of
 from phenotree.trajectories.model import TrajectoryModel
 from phenotree.trajectories.naming import leading_features
 from phenotree.tree.layout import metro_layout
-from phenotree.tree.placement import Projection, project
+from phenotree.tree.placement import project
 from phenotree.tree.skeleton import Skeleton
 
 
@@ -29,14 +31,25 @@ class PlacedCohort:
         self, model: TrajectoryModel, table: pd.DataFrame, labels: Mapping[str, str] | None = None
     ) -> None:
         self.model, self.table, self.labels = model, table, labels or {}
-        self.routes = model.routes_
+        self._columns = {level_key(name): index for index, name in enumerate(table)}
         self.placed = model.transform(table)
-        self.segment = self.placed["segment"].to_numpy()
+        self.points = model.geometry_.embedding.embed(model.screening_.schema.encode(table)).points
+        self.projection = project(self.points, model.routes_.skeleton)
+        #: An unbranched tree is one segment, so it is compared in stages instead.
+        self.is_branched = len(model.routes_.segments) > 1
+        self.part = "segment" if self.is_branched else "stage"
+        self.routes = (
+            model.routes_ if self.is_branched else model.routes_.in_stages(self.projection.edge)
+        )
+        self.segment = self.routes.edge_segments[self.projection.edge]
         self.pseudotime = self.placed["pseudotime"].to_numpy()
-        self.patients = group_numbers(table, model.id)
+        self.patients = group_numbers(table, model.id if self.has(model.id) else None)
 
     def label(self, column: Hashable) -> str:
         return self.labels.get(str(column), str(column))
+
+    def has(self, column: Hashable | None) -> bool:
+        return column is not None and level_key(column) in self._columns
 
     @property
     def unit(self) -> str:
@@ -44,12 +57,9 @@ class PlacedCohort:
         return "patient" if self.patients.max() + 1 == len(self.table) else "record"
 
     @cached_property
-    def points(self) -> np.ndarray:
-        return self.model.embedding_.embed(self.model.screening_.schema.encode(self.table))
-
-    @cached_property
-    def projection(self) -> Projection:
-        return project(self.points, self.routes.skeleton)
+    def first_rows(self) -> np.ndarray:
+        """The position of each patient's first row, for tests that need independent rows."""
+        return one_row_each(self.patients)
 
     @cached_property
     def reach(self) -> np.ndarray:
@@ -71,27 +81,40 @@ class PlacedCohort:
         positions = metro_layout(Skeleton(nodes, skeleton.edges))
         return positions * [-1 if positions[self.routes.root, 0] > 0 else 1, 1]
 
+    def middle_of(self, edges: np.ndarray) -> tuple[float, float]:
+        """Return the point on the page halfway along an unbranched run of edges."""
+        skeleton = self.routes.skeleton
+        start, end = np.flatnonzero(np.bincount(skeleton.edges[edges].ravel()) == 1).tolist()
+        path = self.layout[skeleton.path(start, end)]
+        along = np.cumsum([0, *np.linalg.norm(np.diff(path, axis=0), axis=1)])
+        x, y = (float(np.interp(along[-1] / 2, along, axis)) for axis in path.T)
+        return x, y
+
     @cached_property
     def variables(self) -> list[Measure]:
         """The measures that shape the tree and those that are only described, in table order."""
         screening, measures = self.model.screening_, list[Measure]()
         for schema, role in ((screening.schema, "variable"), (screening.described, "described")):
-            for column, codes in zip(schema.columns, schema.encode(self.table).T, strict=True):
-                if screening.roles.get(column.name) != "outcome":
+            for column in schema.columns:
+                if self.has(column.name) and screening.roles.get(column.name) != "outcome":
+                    codes = column.encode(self.table[find_column(self.table, column.name)])
                     measures += measures_of(
                         column, codes, self.label(column.name), role, self.patients
                     )
-        position = {level_key(name): index for index, name in enumerate(self.table)}
-        return sorted(measures, key=lambda measure: position[level_key(measure.column)])
+        return sorted(measures, key=lambda measure: self._columns[level_key(measure.column)])
 
     @cached_property
     def outcomes(self) -> list[Measure]:
         follow_up, measures = self.model.follow_up_, []
         for which, outcome in enumerate(follow_up.outcomes):
+            needs_time = which == 0 and follow_up.time is not None
+            if not self.has(outcome.name) or (needs_time and not self.has(follow_up.time)):
+                continue
             values, weights = follow_up.observe(self.table, which, strata=self.segment)
             label = follow_up.title(which, self.labels)
+            role = "variable" if self.model.outcomes_in_tree else "outcome"
             measures.append(
-                Measure(outcome.name, label, values, outcome.is_event, "outcome", weights=weights)
+                Measure(outcome.name, label, values, outcome.is_event, role, weights=weights)
             )
         return measures
 

@@ -21,9 +21,6 @@ class Curves(NamedTuple):
     pseudotime: np.ndarray
     estimate: Estimate
 
-    def of(self, index: int) -> Estimate:
-        return Estimate(*(field[:, index] for field in self.estimate))
-
 
 def curves(cohort: PlacedCohort, measures: Sequence[Measure]) -> dict[str, Curves]:
     """Smooth measures along every trajectory. One too thin or too tied to smooth has no points.

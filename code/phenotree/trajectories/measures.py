@@ -36,7 +36,7 @@ def measures_of(
     column: Column, codes: np.ndarray, label: str, role: str, patients: np.ndarray
 ) -> Iterator[Measure]:
     """Yield one measure for a column, or one for each level of a nominal column."""
-    subject = _in_sentence(re.sub(r"\s*[(\[].*[)\]]$", "", label))
+    subject = in_sentence(re.sub(r"\s*[(\[].*[)\]]$", "", label))
 
     def is_common(code: int) -> bool:
         """A level that few patients share might identify them, so it is never named."""
@@ -71,9 +71,9 @@ def measures_of(
 
 def _level_phrase(subject: str, level: str) -> str:
     speaks_for_itself = re.search(r"(?i)sex|gender|diagnosis$|disease", subject) and len(level) > 2
-    return _in_sentence(level) if speaks_for_itself else f"{subject} {level}"
+    return in_sentence(level) if speaks_for_itself else f"{subject} {level}"
 
 
-def _in_sentence(label: str) -> str:
+def in_sentence(label: str) -> str:
     """Lower the capitals that only start words, and keep those of abbreviations."""
     return re.sub(r"\b[A-Z](?=[a-z]+\b)", lambda capital: capital[0].lower(), label)

@@ -1,6 +1,8 @@
 """The whole chain, from a raw table to positions on a rooted tree, as one fitted object."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from copy import copy
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,28 +11,27 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from phenotree.errors import InputError, check_choice, check_number
-from phenotree.impute.catalogue import make_imputer
-from phenotree.learning.components import elbow
-from phenotree.learning.sampling import sample_rows
+from phenotree.learning.estimates import Z95
 from phenotree.learning.seeds import stream
+from phenotree.learning.splits import one_row_each
 from phenotree.storage.archive import storable, write_archive
-from phenotree.tables.kinds import KindSpec, describe_column
-from phenotree.tables.quantifier import Quantifier
-from phenotree.tables.reading import as_table, find_column
-from phenotree.tables.roles import assign_roles
-from phenotree.tables.schema import Column
-from phenotree.trajectories.embedding import Embedding
+from phenotree.tables.kinds import KindSpec
+from phenotree.tables.reading import as_table
+from phenotree.tables.roles import assign_roles, group_numbers, visit_order
+from phenotree.trajectories.chain import Chain
 from phenotree.trajectories.follow_up import FollowUp
-from phenotree.trajectories.roots import lowest_end, most_typical
-from phenotree.trajectories.routes import Routes, number_segments
-from phenotree.trajectories.screening import screen
-from phenotree.tree.estimator import PrincipalTree
-from phenotree.tree.placement import place_softly, project
-from phenotree.tree.skeleton import Skeleton
-from phenotree.tree.tidying import tidy
-
-# Scores and components have settled long before this many rows.
-_SCALING_ROWS = 200_000
+from phenotree.trajectories.roots import RootRule, node_means
+from phenotree.trajectories.routes import Routes
+from phenotree.trajectories.screening import FEWEST_ROWS, screen
+from phenotree.trajectories.stability import (
+    Cohort,
+    Stability,
+    drop_unsupported,
+    refit_many,
+    summarise,
+)
+from phenotree.trajectories.structure import MOST_PATIENTS, StructureTest, structure_test
+from phenotree.tree.placement import project
 
 
 @storable
@@ -44,12 +45,12 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
     ----------
     screening_
         Which columns shape the tree, and why the others do not.
-    quantifier_, imputer_, embedding_
-        The fitted steps from raw rows to principal components.
-    tree_
-        The `PrincipalTree`, before pruning and extension.
-    skeleton_, routes_
-        The tree that patients are placed on, and its root, segments and trajectories.
+    quantifier_, imputer_
+        The fitted steps from raw rows to complete scores.
+    geometry_
+        The components, the choice of shape, and the `PrincipalTree` before and after tidying.
+    routes_
+        The tree that patients are placed on, with its root, segments and trajectories.
     root_rule_
         How the root was chosen, in words.
     """
@@ -60,11 +61,13 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         id: Hashable | None = None,
         outcomes: Sequence[Hashable] = (),
         time: Hashable | None = None,
+        visit: Hashable | None = None,
         ignore: Sequence[Hashable] = (),
         describe: Sequence[Hashable] = (),
         events: Mapping[Any, Any] | None = None,
         horizon: float | None = None,
         kinds: Mapping[Any, KindSpec] | None = None,
+        outcomes_in_tree: bool = False,
         max_column_missing: float = 0.3,
         max_row_missing: float = 0.2,
         optimal_scaling: bool = True,
@@ -73,10 +76,10 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         imputer_options: Mapping[str, Any] | None = None,
         n_components: int | None = None,
         n_nodes: int | None = None,
-        stretch: float = 0.05,
-        bend: float = 0.1,
+        stretch: float | None = None,
+        bend: float | None = None,
         branch_penalty: float = 0.01,
-        topology: str = "tree",
+        topology: str | None = None,
         trimming_radius: float | None = None,
         engine: str = "native",
         min_segment_size: int | None = None,
@@ -86,11 +89,13 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         self.id = id
         self.outcomes = outcomes
         self.time = time
+        self.visit = visit
         self.ignore = ignore
         self.describe = describe
         self.events = events
         self.horizon = horizon
         self.kinds = kinds
+        self.outcomes_in_tree = outcomes_in_tree
         self.max_column_missing = max_column_missing
         self.max_row_missing = max_row_missing
         self.optimal_scaling = optimal_scaling
@@ -115,13 +120,17 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
 
     def fit_quantifier(self, table: pd.DataFrame) -> Self:
         """Check the options and the table, screen its columns and rows, and learn their scores."""
-        self._check_options()
+        check_number("max_column_missing", self.max_column_missing, 0, 1)
+        check_number("max_row_missing", self.max_row_missing, 0, 1)
+        check_choice("setting of outcomes_in_tree called", self.outcomes_in_tree, [True, False])
+        self._chain.check()
         table = as_table(table)
         roles = assign_roles(
             table,
             id=self.id,
             outcome=self.outcomes,
             time=self.time,
+            visit=self.visit,
             ignored=self.ignore,
             described=self.describe,
         )
@@ -129,144 +138,162 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         self.screening_, codes = screen(
             table,
             roles,
+            shaping_roles=["outcome"] if self.outcomes_in_tree else [],
             kinds=self.kinds,
             max_column_missing=self.max_column_missing,
             max_row_missing=self.max_row_missing,
         )
-        self._root_values(table)
-        codes = self._sample(codes[self.screening_.fits(codes)])
-        quantifier = Quantifier(optimal_scaling=self.optimal_scaling, standardise=self.standardise)
-        self.quantifier_ = quantifier.fit_codes(self.screening_.schema, codes)
+        RootRule.of(self.root, table, self.follow_up_)
+        visit_order(table, self.visit)
+        self.quantifier_ = self._chain.quantify(
+            self.screening_.schema, codes[self.screening_.fits(codes)]
+        )
         return self
 
     def fit_imputer(self, table: pd.DataFrame) -> Self:
         """Learn to fill the gaps."""
-        codes, _ = self._fitting_rows(table)
-        imputer = make_imputer(
-            self.imputer, random_state=self.random_state, **(self.imputer_options or {})
-        )
-        self.imputer_ = imputer.fit_codes(self.screening_.schema, self._sample(codes))
+        self.imputer_ = self._chain.impute(self.screening_.schema, self._fitting_rows(table)[0])
         return self
 
     def fit_tree(self, table: pd.DataFrame) -> Self:
-        """Find the principal components, grow the tree in them, and prune and extend it."""
-        codes, _ = self._fitting_rows(table)
-        embedding = Embedding.fit(self.imputer_, self.quantifier_, self._sample(codes))
-        self.embedding_ = embedding.keeping(self.n_components or max(2, elbow(embedding.variances)))
-        points = self.embedding_.embed(codes)
-        self.tree_ = self._tree(self.n_nodes or int(np.clip(len(points) // 10, 6, 25))).fit(points)
-        smallest = self.min_segment_size or max(10, round(0.02 * len(points)))
-        self.skeleton_ = tidy(Skeleton(self.tree_.nodes_, self.tree_.edges_), points, smallest)
-        projection = project(points, self.skeleton_)
-        self.edge_segments_ = number_segments(self.skeleton_, projection.edge)
-        self.residual_variance_ = float(np.mean(projection.distance**2))
-        lower, upper = np.quantile(projection.distance, [0.25, 0.75])
-        self.far_distance_ = float(
-            max(upper + 3 * (upper - lower), np.quantile(projection.distance, 0.99))
-        )
+        """Choose the tree's shape, grow it in the principal components, and tidy it."""
+        codes, fits = self._fitting_rows(table)
+        patients = group_numbers(as_table(table), self.id)[fits]
+        self.geometry_ = self._chain.grow(self.quantifier_, self.imputer_, codes, patients)
         return self
 
     def fit_root(self, table: pd.DataFrame) -> Self:
-        """Choose where pseudotime starts."""
-        if not isinstance(self.root, str | None):
-            check_number("root", self.root, 0, len(self.skeleton_.nodes) - 1, whole=True)
-            root, self.root_rule_ = int(self.root), "the node that was asked for"
+        """Choose where pseudotime starts, and learn what is usual at each place on the tree."""
+        table, skeleton = as_table(table), self.geometry_.skeleton
+        codes, fits = self._fitting_rows(table)
+        points, left_over = self.geometry_.embedding.embed(codes)
+        if isinstance(self.root, str | None):
+            rule = RootRule.of(self.root, table, self.follow_up_).among(fits)
+            root, self.root_rule_ = rule.choose(skeleton, points)
         else:
-            codes, fits = self._fitting_rows(table)
-            points = self.embedding_.embed(codes)
-            values, weights, quantity = self._root_values(table)
-            if len(np.unique(values[fits & ~np.isnan(values)])) > 1:
-                projection = project(points, self.skeleton_)
-                root = lowest_end(self.skeleton_, projection, values[fits], weights[fits])
-                self.root_rule_ = f"the leaf or fork whose patients have {quantity}"
-            else:
-                root = most_typical(self.skeleton_, points)
-                self.root_rule_ = "the node nearest to the most typical patients"
-        self.routes_ = Routes(self.skeleton_, self.edge_segments_, root)
+            check_number("root", self.root, 0, len(skeleton.nodes) - 1, whole=True)
+            root, self.root_rule_ = int(self.root), "the node that was asked for"
+        self.routes_ = Routes(skeleton, self.geometry_.edge_segments, root)
+
+        projection = project(points, skeleton)
+        lower, upper, extreme = np.quantile(
+            np.sqrt(projection.distance**2 + left_over), [0.25, 0.75, 0.99]
+        )
+        self.far_distance_ = float(max(upper + 3 * (upper - lower), extreme))
+        self.edge_shares_ = np.bincount(projection.edge, minlength=len(skeleton.edges)) / len(
+            points
+        )
+        self.node_risks_ = None
+        if self.follow_up_.outcomes:
+            values, weights = self.follow_up_.observe(table)
+            self.node_risks_ = node_means(skeleton, projection, values[fits], weights[fits])
         return self
 
     def transform(self, table: pd.DataFrame) -> pd.DataFrame:
         """Place raw rows on the tree. They need no id, outcome or time.
 
-        Returns, on the table's index: `segment`, `trajectories`, the nearest `node`, `pseudotime`,
-        `distance` from the tree, the `missing` share of the variables, and the flags
-        `too_incomplete`, `unrecognised_values` and `far_from_tree`.
+        The result has the table's index. `docs/api.md` describes its columns.
         """
-        if not hasattr(self, "routes_"):
-            raise InputError("This model has not been fitted. Call fit first.")
-        table = as_table(table)
-        schema, routes = self.screening_.schema, self.routes_
+        self._check_fitted()
+        table, routes = as_table(table), self.routes_
+        schema, embedding = self.screening_.schema, self.geometry_.embedding
         codes = schema.encode(table)
-        depths = routes.depths[self.skeleton_.edges][:, :, None]
-        projection, soft = place_softly(
-            self.embedding_.embed(codes), self.skeleton_, depths, self.residual_variance_
-        )
+        gaps = np.isnan(codes)
+        points, left_over = embedding.embed(codes)
+        position = routes.place(points, self.geometry_.variance)
+        projection = position.projection
+        margin = Z95 * np.sqrt(position.pseudotime_variance + gaps @ embedding.gap_variances)
+        distance = np.sqrt(projection.distance**2 + left_over)
         placed = {
-            "segment": routes.edge_segments[projection.edge],
+            "segment": position.segment,
             "trajectories": pd.array(routes.edge_trajectories(), dtype="str")[projection.edge],
-            "node": projection.nodes(self.skeleton_),
-            "pseudotime": soft[:, 0],
-            "distance": projection.distance,
-            "missing": np.isnan(codes).mean(axis=1),
+            "node": projection.nodes(routes.skeleton),
+            "pseudotime": position.pseudotime,
+            "pseudotime_low": np.maximum(position.pseudotime - margin, 0),
+            "pseudotime_high": np.minimum(position.pseudotime + margin, routes.depths.max()),
+            "distance": distance,
+        }
+        if self.node_risks_ is not None:
+            placed["risk"] = projection.interpolate(routes.skeleton, self.node_risks_)
+        placed |= {
+            f"p_segment_{number}": position.chances[:, number - 1] for number in routes.segments
+        }
+        placed |= {
+            "missing": gaps.mean(axis=1),
             "too_incomplete": ~self.screening_.fits(codes),
             "unrecognised_values": schema.unrecognised(table, codes).any(axis=1),
-            "far_from_tree": projection.distance > self.far_distance_,
+            "far_from_tree": distance > self.far_distance_,
         }
         return pd.DataFrame(placed, index=table.index)
+
+    def structure_test(
+        self, table: pd.DataFrame, *, n_null: int = 99, n_jobs: int | None = None
+    ) -> StructureTest:
+        """Ask whether the cohort branches, forms a single gradient, or has no structure.
+
+        It uses one random row of each patient, and at most 5,000 patients.
+        """
+        self._check_fitted()
+        codes, fits = self._fitting_rows(table)
+        order = stream(self.random_state, "tested rows").permutation(len(codes))
+        patients = group_numbers(as_table(table), self.id)[fits][order]
+        rows = order[one_row_each(patients)][:MOST_PATIENTS]
+        if len(rows) < FEWEST_ROWS:
+            raise InputError(
+                f"The test needs {FEWEST_ROWS} patients, and the table has {len(rows)}."
+            )
+        return structure_test(
+            self._chain, self.screening_.schema, codes[np.sort(rows)], n_null, n_jobs
+        )
+
+    def stability(
+        self,
+        table: pd.DataFrame,
+        *,
+        n_resamples: int = 100,
+        min_support: float = 0.5,
+        n_jobs: int | None = None,
+    ) -> Stability:
+        """Refit the whole chain on bootstrap samples of patients, each with its own draw of gaps.
+
+        The result's `model` is a copy of this one without the segments whose support is below
+        `min_support`. This model is not changed.
+        """
+        self._check_fitted()
+        check_number("min_support", min_support, 0, 1)
+        table, schema = as_table(table), self.screening_.schema
+        codes = schema.encode(table)
+        # A node's number means nothing on another tree, but the patients nearest to it do.
+        rule = RootRule.of(self.root, table, self.follow_up_)
+        if not isinstance(self.root, str | None):
+            rule = rule._replace(values=self.transform(table)["pseudotime"].to_numpy())
+        cohort = Cohort(
+            schema, codes, self.screening_.fits(codes), group_numbers(table, self.id), rule
+        )
+        refits = refit_many(self._chain, cohort, n_resamples, n_jobs)
+        points = self.geometry_.embedding.embed(codes).points
+        pruned = copy(self)
+        pruned.geometry_, removed = drop_unsupported(self.geometry_, points, refits, min_support)
+        if removed:
+            if not isinstance(self.root, str | None):
+                away = pruned.geometry_.skeleton.nodes - self.routes_.skeleton.nodes[self.root]
+                pruned.root = int(np.linalg.norm(away, axis=1).argmin())
+            pruned.fit_root(table)
+        return summarise(pruned, pruned.transform(table), refits, removed)
 
     def save(self, path: str | Path) -> None:
         """Write the model as one file, which `phenotree.load` reads back."""
         write_archive(path, self)
+
+    @property
+    def _chain(self) -> Chain:
+        return Chain(**{option.name: getattr(self, option.name) for option in fields(Chain)})
 
     def _fitting_rows(self, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         codes = self.screening_.schema.encode(table)
         fits = self.screening_.fits(codes)
         return codes[fits], fits
 
-    def _sample(self, codes: np.ndarray) -> np.ndarray:
-        return sample_rows(codes, _SCALING_ROWS, stream(self.random_state, "scaling rows"))
-
-    def _tree(self, n_nodes: int) -> PrincipalTree:
-        return PrincipalTree(
-            n_nodes=n_nodes,
-            stretch=self.stretch,
-            bend=self.bend,
-            branch_penalty=self.branch_penalty,
-            topology=self.topology,
-            trimming_radius=self.trimming_radius,
-            engine=self.engine,
-            random_state=self.random_state,
-        )
-
-    def _root_values(self, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, str]:
-        """Return the quantity that should be lowest at the root, row weights, and its name."""
-        ones = np.ones(len(table))
-        if self.root is None and self.follow_up_.outcomes:
-            quantity = "risk" if self.follow_up_.outcomes[0].is_event else "mean outcome"
-            return *self.follow_up_.observe(table), f"the lowest {quantity}"
-        if self.root == "typical" or not isinstance(self.root, str):
-            return np.full(len(table), np.nan), ones, ""
-        direction, _, name = self.root.partition(":")
-        if direction not in ("lowest", "highest") or not name:
-            raise InputError(
-                "root must be a node's number, 'typical', 'lowest:COLUMN' or 'highest:COLUMN', "
-                f"not {self.root!r}."
-            )
-        column = describe_column(table[find_column(table, name.strip())])
-        if not isinstance(column, Column) or column.kind == "nominal":
-            raise InputError(f"Column {name!r} has no order, so it cannot choose the root.")
-        values = column.amounts(column.encode(table[column.name]))
-        return values if direction == "lowest" else -values, ones, f"the {direction} {column.name}"
-
-    def _check_options(self) -> None:
-        check_number("max_column_missing", self.max_column_missing, 0, 1)
-        check_number("max_row_missing", self.max_row_missing, 0, 1)
-        check_choice("setting of optimal_scaling called", self.optimal_scaling, [True, False])
-        check_choice("setting of standardise called", self.standardise, [True, False])
-        for name in ("n_components", "min_segment_size"):
-            if getattr(self, name) is not None:
-                check_number(name, getattr(self, name), 1, whole=True)
-        if not isinstance(self.root, str | None):
-            check_number("root", self.root, 0, whole=True)
-        make_imputer(self.imputer, **(self.imputer_options or {}))
-        self._tree(2 if self.n_nodes is None else self.n_nodes).check_options()
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "routes_"):
+            raise InputError("This model has not been fitted. Call fit first.")

@@ -1,6 +1,6 @@
 """Decide which columns and rows may shape the tree."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
@@ -44,6 +44,7 @@ def screen(
     table: pd.DataFrame,
     roles: dict[Hashable, str],
     *,
+    shaping_roles: Collection[str],
     kinds: Mapping[Any, KindSpec] | None,
     max_column_missing: float,
     max_row_missing: float,
@@ -53,9 +54,10 @@ def screen(
         raise InputError(
             f"Too few rows: the table has {len(table)}, and a tree needs {FEWEST_ROWS}."
         )
+    set_aside = {name: role for name, role in roles.items() if role not in shaping_roles}
     # In order of name, so that the order of the file's columns cannot affect any seeded step.
     names = sorted(
-        (name for name in table if roles.get(name) in (None, "described")), key=level_key
+        (name for name in table if set_aside.get(name) in (None, "described")), key=level_key
     )
     if not names:
         raise InputError("No usable variable is left once the id, outcomes and time are set aside.")
@@ -65,9 +67,11 @@ def screen(
     codes = usable.encode(table)
     left_out = dict(usable.left_out)
     for name, share in zip(usable.names, np.isnan(codes).mean(axis=0), strict=True):
-        if share > max_column_missing + 1e-12 and name not in roles:
+        if share > max_column_missing + 1e-12 and name not in set_aside:
             left_out[name] = f"is {share:.0%} missing, over the limit of {max_column_missing:.0%}"
-    shapes_tree = np.array([name not in left_out and name not in roles for name in usable.names])
+    shapes_tree = np.array(
+        [name not in left_out and name not in set_aside for name in usable.names]
+    )
     if shapes_tree.sum() < FEWEST_VARIABLES:
         reasons = "".join(f" {name!r} {why}." for name, why in list(left_out.items())[:12])
         raise InputError(

@@ -1,31 +1,41 @@
 """The files that the trajectory notebooks and commands hand to one another."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 import pandas as pd
 
 from phenotree.datasets.sources import TABLE_FILE, Source, open_source
-from phenotree.errors import InputError
+from phenotree.errors import InputError, check_choice, check_number
 from phenotree.impute.evaluation import trial
+from phenotree.learning.effort import for_effort
 from phenotree.storage.archive import read_archive
+from phenotree.storage.atomic import write_text
 from phenotree.tables.cells import level_key
-from phenotree.tables.reading import read_table
-from phenotree.tables.roles import as_list
+from phenotree.tables.reading import find_column, read_table
+from phenotree.tables.roles import as_list, group_numbers
 from phenotree.trajectories.cohort import PlacedCohort
+from phenotree.trajectories.manifolds import METHODS
 from phenotree.trajectories.model import TrajectoryModel
+from phenotree.trajectories.screening import FEWEST_ROWS
+from phenotree.trajectories.stability import Stability
+from phenotree.trajectories.structure import StructureTest
 
 if TYPE_CHECKING:
     from phenotree.report.workspace import Workspace
 
-_ROLES = ("id", "outcomes", "time", "ignore", "describe", "events", "horizon", "kinds")
+_VERDICT_FILE = "structure.json"
+_ROLES = ("id", "outcomes", "time", "visit", "ignore", "describe", "events", "horizon", "kinds")
 # The model as each notebook leaves it.
 _CHECKPOINTS = {
     "01_quantify": "steps/quantified.phenotree",
     "02_impute": "steps/imputed.phenotree",
-    "03_tree": "model.phenotree",
+    "03_tree": "steps/grown.phenotree",
+    "04_trust": "model.phenotree",
 }
 
 
@@ -72,6 +82,25 @@ class Progress:
     def with_ids(self, results: pd.DataFrame) -> pd.DataFrame:
         return _with_ids(self.model, self.table, results)
 
+    def assess(
+        self, effort: str, n_null: int | None, n_resamples: int | None, min_support: float
+    ) -> tuple[StructureTest | None, Stability | None]:
+        """Test and refit as often as the effort says, unless told otherwise. 0 skips either."""
+        n_null, n_resamples = _resampling(effort, n_null, n_resamples)
+        can_test = n_null and self.cohort_size >= FEWEST_ROWS
+        return (
+            self.model.structure_test(self.table, n_null=n_null) if can_test else None,
+            self.model.stability(self.table, n_resamples=n_resamples, min_support=min_support)
+            if n_resamples
+            else None,
+        )
+
+    @property
+    def cohort_size(self) -> int:
+        """The number of patients that shape the tree."""
+        fits = self.model.screening_.fits(self.model.screening_.schema.encode(self.table))
+        return len(np.unique(group_numbers(self.table, self.model.id)[fits]))
+
     def imputer_trial(self) -> pd.DataFrame:
         model, schema = self.model, self.model.screening_.schema
         codes = schema.encode(self.table)
@@ -89,8 +118,43 @@ def check(parameters: Mapping[str, Any]) -> None:
     """Raise the InputError that the notebooks would, given all their parameters."""
     known = {*TrajectoryModel().get_params(), "table", "labels", "preset"}
     options = {name: value for name, value in parameters.items() if name in known}
+    _resampling(
+        parameters.get("effort", "quick"), parameters.get("n_null"), parameters.get("n_resamples")
+    )
+    check_number("min_support", parameters.get("min_support", 0), 0, 1)
+    for method in as_list(parameters.get("manifolds")):
+        check_choice("manifold method", method, METHODS)
     if "table" in options:
-        Progress.start(**options, random_state=parameters.get("seed", 0))
+        progress = Progress.start(**options, random_state=parameters.get("seed", 0))
+        drawable = [*progress.model.screening_.usable.names, *as_list(progress.model.outcomes)]
+        for name in as_list(parameters.get("variables")):
+            find_column(
+                progress.table[[find_column(progress.table, each) for each in drawable]], name
+            )
+
+
+def save_assessment(
+    work: "Workspace", test: StructureTest | None, stability: Stability | None
+) -> None:
+    answers = {
+        name: getattr(test, name, None)
+        for name in ("verdict", "p_value", "gradient_p_value", "n_patients")
+    }
+    write_text(work.results / _VERDICT_FILE, json.dumps(answers, indent=2))
+    if stability:
+        work.save_table(stability.support.reset_index(), "support.csv")
+
+
+def saved_verdict(work: "Workspace") -> str | None:
+    return json.loads(work.need(_VERDICT_FILE, "04_trust").read_bytes())["verdict"]
+
+
+def patient_table(cohort: PlacedCohort, stability: Stability | None) -> pd.DataFrame:
+    """Return each row's place, with the uncertainty that refits showed beside it."""
+    placed = cohort.placed if cohort.is_branched else cohort.placed.assign(stage=cohort.segment)
+    if stability:
+        placed = pd.concat([placed, stability.patients.add_prefix("refit_")], axis="columns")
+    return _with_ids(cohort.model, cohort.table, placed)
 
 
 def place_file(model: TrajectoryModel, path: Path) -> pd.DataFrame:
@@ -100,6 +164,14 @@ def place_file(model: TrajectoryModel, path: Path) -> pd.DataFrame:
         return _with_ids(model, table, model.transform(table))
     except InputError as error:
         raise InputError(f"{path} does not fit the model. {error}") from error
+
+
+def _resampling(effort: str, n_null: int | None, n_resamples: int | None) -> tuple[int, int]:
+    nulls, resamples = for_effort(effort, quick=(19, 20), standard=(99, 100), full=(499, 500))
+    for name, count, fewest in (("n_null", n_null, 19), ("n_resamples", n_resamples, 2)):
+        if count not in (None, 0):
+            check_number(name, count, fewest, whole=True)
+    return nulls if n_null is None else n_null, resamples if n_resamples is None else n_resamples
 
 
 def _with_ids(model: TrajectoryModel, table: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
@@ -113,4 +185,4 @@ def _with_ids(model: TrajectoryModel, table: pd.DataFrame, results: pd.DataFrame
         else pd.Series(range(1, len(table) + 1), table.index, name="row")
     )
     name = f"{ids.name} (id)" if ids.name in results else ids.name
-    return pd.concat([ids.rename(name), results], axis="columns")
+    return pd.concat([ids.rename(name).loc[results.index], results], axis="columns")

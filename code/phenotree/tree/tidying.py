@@ -1,14 +1,20 @@
 """Make a fitted tree fit to read: prune twigs and thin segments, and extend the leaves."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from phenotree.tree.placement import project
 from phenotree.tree.skeleton import Skeleton
 
+_FINE_ENOUGH = 20
 
-def tidy(skeleton: Skeleton, rows: np.ndarray, min_segment_size: int) -> Skeleton:
+
+def tidy(
+    skeleton: Skeleton, rows: np.ndarray, min_segment_size: int, *, prune_twigs: bool = True
+) -> Skeleton:
     """Prune and extend, until every segment is nearest to at least `min_segment_size` rows."""
-    skeleton = prune(skeleton, rows)
+    skeleton = subdivide(prune(skeleton, rows) if prune_twigs else skeleton)
     while True:
         # Sizes are counted after extension, which can move rows between segments.
         extended = extend(skeleton, rows)
@@ -33,6 +39,21 @@ def prune(skeleton: Skeleton, rows: np.ndarray) -> Skeleton:
             break
         skeleton = skeleton.without(min(twigs)[1])
     return skeleton
+
+
+def subdivide(skeleton: Skeleton) -> Skeleton:
+    """Cut the edges of a small tree, so that its nodes can show how things change along it."""
+    lengths = skeleton.edge_lengths
+    if len(lengths) >= _FINE_ENOUGH or not lengths.any():
+        return skeleton
+    nodes, edges = list(skeleton.nodes), list[tuple[int, int]]()
+    for (start, end), share in zip(skeleton.edges.tolist(), lengths / lengths.sum(), strict=True):
+        between = np.linspace(nodes[start], nodes[end], max(1, round(_FINE_ENOUGH * share)) + 1)[
+            1:-1
+        ]
+        edges += pairwise([start, *range(len(nodes), len(nodes) + len(between)), end])
+        nodes += list(between)
+    return Skeleton(np.array(nodes), np.array(edges))
 
 
 def extend(skeleton: Skeleton, rows: np.ndarray) -> Skeleton:

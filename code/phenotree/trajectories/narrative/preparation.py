@@ -15,6 +15,7 @@ _ROLE_USES = {
     "id": "identifies patients",
     "outcome": "outcome",
     "time": "follow-up time",
+    "visit": "orders visits",
     "ignored": "ignored",
     "described": "described only",
 }

@@ -6,15 +6,19 @@ import pandas as pd
 from phenotree.learning.estimates import FEWEST_PATIENTS, Estimate
 from phenotree.report.wording import counted, interval, joined, number, percent
 from phenotree.trajectories.cohort import PlacedCohort
+from phenotree.trajectories.complexity import accuracy_and_complexity
 from phenotree.trajectories.curves import curves
 from phenotree.trajectories.measures import Measure
+from phenotree.trajectories.structure import BRANCHING, NO_STRUCTURE
 
 
 def segments(cohort: PlacedCohort) -> pd.DataFrame:
     """Each segment's leading features, size and first outcome."""
-    table = pd.DataFrame(cohort.segment_names.items(), columns=["Segment", "Leading features"])
+    table = pd.DataFrame(
+        cohort.segment_names.items(), columns=[cohort.part.capitalize(), "Leading features"]
+    )
     table[f"{cohort.unit.capitalize()}s"] = [
-        size(cohort, cohort.segment == s) for s in table["Segment"]
+        size(cohort, cohort.segment == s) for s in cohort.routes.segments
     ]
     for outcome in cohort.outcomes[:1]:
         risks = cohort.means_by_segment([outcome])
@@ -29,7 +33,9 @@ def trajectories(cohort: PlacedCohort) -> pd.DataFrame:
     routes = cohort.routes
     table = pd.DataFrame(cohort.trajectory_names.items(), columns=["Trajectory", "Leads towards"])
     paths = routes.trajectories().values()
-    table["Segments"] = [" → ".join(map(str, routes.segments_along(path))) for path in paths]
+    table[f"{cohort.part.capitalize()}s"] = [
+        " → ".join(map(str, routes.segments_along(path))) for path in paths
+    ]
     table[f"{cohort.unit.capitalize()}s"] = [
         size(cohort, rows) for rows in cohort.on_trajectory.values()
     ]
@@ -42,14 +48,61 @@ def trajectories(cohort: PlacedCohort) -> pd.DataFrame:
     return table
 
 
-def tree_finding(cohort: PlacedCohort) -> list[str]:
-    model, count = cohort.model, len(cohort.routes.segments)
-    shape = f"a tree of {count} segments" if count > 1 else "one unbranched curve"
+def shape_finding(cohort: PlacedCohort) -> list[str]:
+    geometry = cohort.model.geometry_
+    shape, components = (
+        geometry.selection.chosen,
+        counted(cohort.points.shape[1], "principal component"),
+    )
+    if shape.topology == "line":
+        share = geometry.embedding.variances[0] / geometry.embedding.variances.sum()
+        return [
+            "No curve or tree clearly predicts hidden values better than a straight line. So the "
+            "patients are ordered along the first principal component, which holds "
+            f"{percent(share)} of the variance.",
+            "To draw a tree all the same, as a description, set n_nodes.",
+        ]
+    why = (
+        "was chosen as the simplest that predicts hidden values about as well as the best"
+        if geometry.selection.shapes
+        else "was drawn, as asked"
+    )
+    explained = accuracy_and_complexity(cohort)["variance_explained"].iloc[-1]
     return [
-        f"The {counted(len(cohort.table), cohort.unit)} lie along {shape}, drawn through "
-        f"{counted(cohort.points.shape[1], 'principal component')} that hold "
-        f"{percent(model.embedding_.variance_kept)} of the variance.",
-        risk_by_segment(cohort),
+        f"A {shape.topology} of {shape.n_nodes} nodes {why}. It runs through {components} that "
+        "hold "
+        f"{percent(geometry.embedding.variance_kept)} of the variance, and explains "
+        f"{percent(explained)} of that.",
+        "Whether its shape is real is the next page's question.",
+    ]
+
+
+def caveat(cohort: PlacedCohort, verdict: str | None) -> str:
+    """Say so if the map's branches, or the map itself, are not to be read as findings."""
+    if cohort.model.outcomes_in_tree:
+        return (
+            "The outcomes shaped this tree, as in the published analysis. Their pattern on it "
+            "proves nothing."
+        )
+    if verdict == NO_STRUCTURE:
+        return "The cohort has no structure, so what follows is a description and not a finding."
+    if cohort.is_branched and verdict != BRANCHING:
+        return (
+            "Branching has not been shown. The segments divide up the cohort, but are not findings."
+        )
+    return ""
+
+
+def map_finding(cohort: PlacedCohort, verdict: str | None) -> list[str]:
+    parts = counted(len(cohort.routes.segments), cohort.part)
+    lie = (
+        f"fall into {parts}"
+        if cohort.is_branched
+        else f"lie along one gradient, compared here in {parts}"
+    )
+    return [
+        caveat(cohort, verdict),
+        f"The {counted(len(cohort.table), cohort.unit)} {lie}. {risk_by_segment(cohort)}",
     ]
 
 
@@ -61,11 +114,11 @@ def risk_by_segment(cohort: PlacedCohort) -> str:
     if (~np.isnan(risks.value)).sum() < 2:
         return ""
     low, high = (
-        f"{written(risks, (row, 0), outcome)} in segment {cohort.routes.segments[row]} "
+        f"{written(risks, (row, 0), outcome)} in {cohort.part} {cohort.routes.segments[row]} "
         f"({cohort.segment_names[cohort.routes.segments[row]]})"
         for row in (int(np.nanargmin(risks.value)), int(np.nanargmax(risks.value)))
     )
-    return f"{outcome.label} ranges from {low} to {high}. No outcome shaped the tree."
+    return f"{outcome.label} ranges from {low} to {high}."
 
 
 def root_statement(cohort: PlacedCohort) -> str:
@@ -76,14 +129,17 @@ def root_statement(cohort: PlacedCohort) -> str:
     return text
 
 
-def pseudotime_finding(cohort: PlacedCohort) -> list[str]:
+def pseudotime_finding(cohort: PlacedCohort, verdict: str | None) -> list[str]:
     names = cohort.trajectory_names
-    ways = joined(f"{letter} ({name})" for letter, name in names.items())
-    lead = "trajectory leads" if len(names) == 1 else "trajectories lead"
-    paragraphs = [
-        f"Through {counted(len(cohort.table), cohort.unit)}, {len(names)} {lead} away from "
-        f"{cohort.model.root_rule_}: {ways}."
-    ]
+    ways = joined(
+        f"“{name}” ({letter})" if len(names) > 1 else f"“{name}”" for letter, name in names.items()
+    )
+    paragraphs = [caveat(cohort, verdict)]
+    if verdict == NO_STRUCTURE or (cohort.is_branched and verdict != BRANCHING):
+        return paragraphs
+    paragraphs.append(
+        f"Pseudotime starts from {cohort.model.root_rule_}, and leads towards {ways}."
+    )
     for outcome in cohort.outcomes[:1]:
         ends = {
             letter: along.estimate
@@ -93,9 +149,9 @@ def pseudotime_finding(cohort: PlacedCohort) -> list[str]:
         if ends:
             letter = max(ends, key=lambda letter: ends[letter].value[-1, 0])
             start, end = (written(ends[letter], (point, 0), outcome) for point in (0, -1))
+            where = f" on {letter}, which ends highest" * (len(names) > 1)
             paragraphs.append(
-                f"{outcome.label} ends highest on {letter}, going from {start} at its start to "
-                f"{end} at its end. Brackets give 95% intervals."
+                f"{outcome.label} goes from {start} to {end}{where}. Brackets give 95% intervals."
             )
     return paragraphs
 

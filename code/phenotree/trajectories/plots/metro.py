@@ -16,7 +16,17 @@ from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from phenotree.learning.estimates import FEWEST_PATIENTS
-from phenotree.report.theme import INK, MUTED, SEQUENTIAL, WIDTH, colour, new_figure, short, themed
+from phenotree.report.theme import (
+    INK,
+    MUTED,
+    SEQUENTIAL,
+    WIDTH,
+    colour,
+    new_figure,
+    short,
+    themed,
+    wrapped,
+)
 from phenotree.trajectories.cohort import PlacedCohort, membership_of
 from phenotree.trajectories.measures import Measure
 from phenotree.trajectories.plots.axes import format_values
@@ -35,27 +45,43 @@ class Tiles(NamedTuple):
     patients: np.ndarray
 
 
-@themed()
-def metro_map(cohort: PlacedCohort, colour_by: Hashable | Measure | None = None) -> Figure:
-    """Draw the tree, coloured by segment, or by the mean of a variable, outcome or pseudotime."""
+def map_figure(cohort: PlacedCohort, legend_rows: float = 0) -> tuple[Figure, Axes]:
     extent = np.ptp(cohort.layout, axis=0)
-    legend_height = 0.2 * np.ceil(len(cohort.routes.segments) / 2) if colour_by is None else 0
-    height = np.clip(0.9 * WIDTH * (extent[1] / extent[0] + 0.2), 2.4, 5.4)
-    figure, axes = new_figure(height + legend_height)
+    return new_figure(
+        np.clip(0.9 * WIDTH * (extent[1] / extent[0] + 0.2), 2.0, 5.4) + 0.2 * legend_rows
+    )
+
+
+@themed()
+def metro_map(
+    cohort: PlacedCohort,
+    colour_by: Hashable | Measure | None = None,
+    *,
+    widths: float | np.ndarray = _LINE,
+) -> Figure:
+    """Draw the tree, coloured by segment, or by the mean of a variable, outcome or pseudotime."""
+    figure, axes = map_figure(
+        cohort, np.ceil(len(cohort.routes.segments) / 2) * (colour_by is None)
+    )
     if colour_by is None:
-        _colour_by_segment(figure, axes, cohort)
+        _colour_by_segment(axes, cohort, widths)
+        figure.legend(
+            handles=segment_handles(cohort), loc="outside lower center", ncols=2, fontsize=8.5
+        )
     else:
         measure = cohort.measure(colour_by)
-        scale = draw_measure(axes, cohort, measure)
-        bar = figure.colorbar(scale, ax=axes, shrink=min(0.8, 2.6 / height), aspect=16, pad=0.01)
-        bar.set_label(short(measure.label, 44))
+        scale = _colour_by_measure(axes, cohort, measure, widths)
+        bar = figure.colorbar(
+            scale, ax=axes, shrink=min(0.8, 2.6 / figure.get_figheight()), aspect=16, pad=0.01
+        )
+        bar.set_label(wrapped(measure.label, 24))
         format_values(bar.ax.yaxis, measure)
     draw_signs(axes, cohort)
     return figure
 
 
-def draw_measure(
-    axes: Axes, cohort: PlacedCohort, measure: Measure, line: float = _LINE
+def _colour_by_measure(
+    axes: Axes, cohort: PlacedCohort, measure: Measure, widths: float | np.ndarray
 ) -> ScalarMappable:
     """Colour each edge by the mean of its patients, and each tile like its patients' edges."""
     tiles, edge_means = tile(cohort), means_by_edge(cohort, measure)
@@ -67,11 +93,11 @@ def draw_measure(
     known = edge_means[~np.isnan(edge_means)]
     limits = (known.min(), known.max()) if len(known) else (0, 1)
     scale = ScalarMappable(Normalize(*limits), SEQUENTIAL)
-    _draw_tiles(axes, tiles, scale.to_rgba(tile_means), shown=~np.isnan(tile_means))
+    draw_tiles(axes, tiles, scale.to_rgba(tile_means))
     edge_colours = np.where(
         np.isnan(edge_means)[:, None], to_rgba_array(MUTED), scale.to_rgba(edge_means)
     )
-    draw_edges(axes, cohort, edge_colours, line)
+    draw_edges(axes, cohort, edge_colours, widths)
     return scale
 
 
@@ -103,16 +129,15 @@ def draw_edges(
     axes.autoscale_view()
 
 
-def draw_signs(axes: Axes, cohort: PlacedCohort) -> None:
+def draw_signs(axes: Axes, cohort: PlacedCohort, *, numbers: bool = True) -> None:
     """Mark the nodes, number the segments, letter the trajectories' ends, and star the root."""
     routes, layout = cohort.routes, cohort.layout
     axes.plot(*layout.T, "o", ms=3, color="white", mec=INK, mew=0.4, zorder=4)
     roundel = {"boxstyle": "circle,pad=0.22", "fc": "white", "ec": INK, "lw": 0.8}
-    for path in routes.skeleton.segments():
-        along = np.cumsum([0, *np.linalg.norm(np.diff(layout[path], axis=0), axis=1)])
-        x, y = (float(np.interp(along[-1] / 2, along, axis)) for axis in layout[path].T)
+    for segment in routes.segments if numbers else []:
+        x, y = cohort.middle_of(routes.edge_segments == segment)
         axes.text(
-            x, y, str(routes.segments_along(path)[0]), ha="center", va="center", zorder=6,
+            x, y, str(segment), ha="center", va="center", zorder=6,
             fontsize=8, fontweight="bold", bbox=roundel,
         )  # fmt: skip
     axes.plot(*layout[routes.root], marker="*", ms=17, color=INK, mec="white", zorder=7)
@@ -125,42 +150,8 @@ def draw_signs(axes: Axes, cohort: PlacedCohort) -> None:
         )  # fmt: skip
 
 
-def tile(cohort: PlacedCohort) -> Tiles:
-    """Set each patient beside their edge, the farther from it the farther out, and bin them."""
-    skeleton, layout, projection = cohort.routes.skeleton, cohort.layout, cohort.projection
-    width = np.ptp(layout[:, 0])
-    along = np.diff(layout[skeleton.edges], axis=1)[:, 0]
-    across = along[:, ::-1] * [1, -1] / np.maximum(np.linalg.norm(along, axis=1), 1e-12)[:, None]
-    # Distances in many dimensions are all alike, so their ranks spread the patients instead.
-    outness = ndtri(0.5 + rankdata(projection.distance) / (2 * len(cohort.table) + 2))
-    side = np.where(np.arange(len(outness)) % 2, 1, -1)
-    drawn = np.minimum(projection.fraction / cohort.reach[projection.edge], 1.2)
-    places = projection._replace(fraction=drawn).interpolate(skeleton, layout)
-    places += (_SPREAD * width * outness * side)[:, None] * across[projection.edge]
-
-    area = skeleton.edge_lengths.sum() * 4 * _SPREAD * width
-    spacing = max(np.sqrt(area * 14 / (cohort.patients.max() + 1)), width / 70)
-    cell = spacing * np.array([1, np.sqrt(3)])
-    lattices = np.stack([np.rint(places / cell), np.floor(places / cell) + 0.5])
-    nearer = np.linalg.norm(lattices * cell - places, axis=2).argmin(axis=0)
-    centres, of_row = np.unique(
-        lattices[nearer, np.arange(len(places))] @ [1, 1j], return_inverse=True
-    )
-    hexagon = 0.94 * spacing / np.sqrt(3) * np.exp(1j * np.pi * (np.arange(6) / 3 + 1 / 6))
-    corners = (centres.real * cell[0] + 1j * centres.imag * cell[1])[:, None] + hexagon
-    distinct = np.unique(of_row + len(centres) * cohort.patients) % len(centres)
-    return Tiles(np.stack([corners.real, corners.imag], axis=2), of_row, np.bincount(distinct))
-
-
-def _colour_by_segment(figure: Figure, axes: Axes, cohort: PlacedCohort) -> None:
-    routes, tiles = cohort.routes, tile(cohort)
-    palette = to_rgba_array([colour(segment - 1) for segment in routes.segments])
-    votes = membership_of(tiles.of_row, len(tiles.corners)) @ np.equal.outer(
-        cohort.segment, routes.segments
-    )
-    _draw_tiles(axes, tiles, palette[votes.argmax(axis=1)], shown=tiles.patients >= FEWEST_PATIENTS)
-    draw_edges(axes, cohort, palette[routes.edge_segments - 1], _LINE)
-    handles = [
+def segment_handles(cohort: PlacedCohort) -> list[Line2D]:
+    return [
         Line2D(
             [],
             [],
@@ -170,12 +161,58 @@ def _colour_by_segment(figure: Figure, axes: Axes, cohort: PlacedCohort) -> None
         )
         for segment, name in cohort.segment_names.items()
     ]
-    figure.legend(handles=handles, loc="outside lower center", ncols=2, fontsize=8.5)
 
 
-def _draw_tiles(axes: Axes, tiles: Tiles, colours: np.ndarray, shown: np.ndarray) -> None:
-    colours = colours.copy()
-    colours[:, 3] = 0.15 + 0.5 * np.minimum(tiles.patients / np.quantile(tiles.patients, 0.95), 1)
-    axes.add_collection(
-        PolyCollection(list(tiles.corners[shown]), facecolors=colours[shown], linewidths=0)
+def places(cohort: PlacedCohort) -> np.ndarray:
+    """Set each row beside its edge on the page: the farther from the tree, the farther out."""
+    skeleton, layout, projection = cohort.routes.skeleton, cohort.layout, cohort.projection
+    width = np.ptp(layout[:, 0])
+    along = np.diff(layout[skeleton.edges], axis=1)[:, 0]
+    across = along[:, ::-1] * [1, -1] / np.maximum(np.linalg.norm(along, axis=1), 1e-12)[:, None]
+    # Distances in many dimensions are all alike, so their ranks spread the patients instead.
+    outness = ndtri(0.5 + rankdata(projection.distance) / (2 * len(cohort.table) + 2))
+    side = np.where(np.arange(len(outness)) % 2, 1, -1)
+    drawn = np.minimum(projection.fraction / cohort.reach[projection.edge], 1.2)
+    on_edge = projection._replace(fraction=drawn).interpolate(skeleton, layout)
+    return on_edge + (_SPREAD * width * outness * side)[:, None] * across[projection.edge]
+
+
+def tile(cohort: PlacedCohort, rows: np.ndarray | None = None) -> Tiles:
+    """Bin the places of `rows`, or of all, in hexagons that hold about 14 patients each."""
+    rows = np.ones(len(cohort.table), dtype=bool) if rows is None else rows
+    points, patients = places(cohort)[rows], cohort.patients[rows]
+    width = np.ptp(cohort.layout[:, 0])
+    area = (cohort.routes.skeleton.edge_lengths @ cohort.reach) * 4 * _SPREAD * width
+    spacing = np.clip(np.sqrt(area * 14 / max(len(np.unique(patients)), 1)), width / 70, width / 10)
+    cell = spacing * np.array([1, np.sqrt(3)])
+    lattices = np.stack([np.rint(points / cell), np.floor(points / cell) + 0.5])
+    nearer = np.linalg.norm(lattices * cell - points, axis=2).argmin(axis=0)
+    centres, of_row = np.unique(
+        lattices[nearer, np.arange(len(points))] @ [1, 1j], return_inverse=True
     )
+    hexagon = 0.94 * spacing / np.sqrt(3) * np.exp(1j * np.pi * (np.arange(6) / 3 + 1 / 6))
+    corners = (centres.real * cell[0] + 1j * centres.imag * cell[1])[:, None] + hexagon
+    distinct = np.unique(of_row + len(centres) * patients) % max(len(centres), 1)
+    return Tiles(np.stack([corners.real, corners.imag], axis=2), of_row, np.bincount(distinct))
+
+
+def draw_tiles(axes: Axes, tiles: Tiles, colours: np.ndarray) -> None:
+    """Draw the tiles that hold enough patients, the fuller the darker."""
+    if (shown := tiles.patients >= FEWEST_PATIENTS).any():
+        colours = colours.copy()
+        colours[:, 3] = (colours[:, 3] > 0) * (
+            0.15 + 0.5 * np.minimum(tiles.patients / np.quantile(tiles.patients, 0.95), 1)
+        )
+        axes.add_collection(
+            PolyCollection(list(tiles.corners[shown]), facecolors=colours[shown], linewidths=0)
+        )
+
+
+def _colour_by_segment(axes: Axes, cohort: PlacedCohort, widths: float | np.ndarray) -> None:
+    routes, tiles = cohort.routes, tile(cohort)
+    palette = to_rgba_array([colour(segment - 1) for segment in routes.segments])
+    votes = membership_of(tiles.of_row, len(tiles.corners)) @ np.equal.outer(
+        cohort.segment, routes.segments
+    ).astype(float)
+    draw_tiles(axes, tiles, palette[votes.argmax(axis=1)])
+    draw_edges(axes, cohort, palette[routes.edge_segments - 1], widths)

@@ -85,10 +85,10 @@ def observed_and_filled(progress: Progress, count: int = 6) -> Figure:
 @themed()
 def scree(model: TrajectoryModel) -> Figure:
     """Variance by component, with those that the tree uses and the elbow."""
-    variances = model.embedding_.variances
+    variances = model.geometry_.embedding.variances
     shares = (variances / variances.sum())[:30]
     numbers = np.arange(1, len(shares) + 1)
-    used = numbers <= model.embedding_.axes.shape[1]
+    used = numbers <= model.geometry_.embedding.axes.shape[1]
     figure, axes = new_figure(2.6)
     axes.bar(numbers[used], shares[used], color=colour(0), label="Used by the tree")
     if not used.all():

@@ -6,13 +6,29 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from scipy.cluster.hierarchy import leaves_list, linkage
 
+from phenotree.errors import check_choice
 from phenotree.learning.estimates import Estimate
-from phenotree.report.theme import colour, new_grid, not_estimable, short, themed, wrapped
+from phenotree.report.theme import (
+    DIVERGING,
+    FAINT,
+    WIDTH,
+    colour,
+    new_figure,
+    new_grid,
+    not_estimable,
+    notice,
+    short,
+    themed,
+    wrapped,
+)
 from phenotree.trajectories.cohort import PlacedCohort
 from phenotree.trajectories.curves import curves
 from phenotree.trajectories.measures import Measure
 from phenotree.trajectories.plots.axes import format_values
+
+_MOST_HEATMAP_ROWS = 130
 
 
 @themed()
@@ -27,7 +43,7 @@ def across_trajectories(cohort: PlacedCohort, variables: Sequence[Hashable | Mea
     )
     for index, (axes, measure) in enumerate(zip(panels, measures, strict=True)):
         for letter, along in smooth.items():
-            draw_band(axes, along.pseudotime, along.of(index), tints[letter])
+            draw_band(axes, along.pseudotime, along.estimate.column(index), tints[letter])
         _finish_panel(axes, measure, is_bottom=index >= len(measures) - 3)
     handles = [
         Line2D(
@@ -67,3 +83,74 @@ def _finish_panel(axes: Axes, measure: Measure, *, is_bottom: bool) -> None:
         )
     elif measure.is_share:
         axes.set_ylim(bottom=0)
+
+
+@themed()
+def along_trajectory(
+    cohort: PlacedCohort, trajectory: str, variables: Sequence[Hashable | Measure]
+) -> Figure:
+    """Several variables on one trajectory, each in standard deviations from the cohort's mean."""
+    check_choice("trajectory", trajectory, cohort.on_trajectory)
+    measures = [cohort.measure(name) for name in variables]
+    smooth = curves(cohort, measures)[trajectory]
+    figure, axes = new_figure(3.3)
+    for index, measure in enumerate(measures):
+        band = Estimate(*(_standardised(field, measure) for field in smooth.estimate.column(index)))
+        draw_band(axes, smooth.pseudotime, band, colour(index))
+    if not axes.lines:
+        not_estimable(axes)
+    title = short(f"{trajectory}, towards {cohort.trajectory_names[trajectory]}", 70)
+    axes.set(title=title, xlabel="Pseudotime", ylabel="Standard deviations from the mean")
+    axes.grid(axis="y")
+    handles = [
+        Line2D([], [], color=colour(i), linewidth=2.5, label=short(m.label))
+        for i, m in enumerate(measures)
+    ]
+    figure.legend(handles=handles, loc="outside right center", fontsize=8.5)
+    return figure
+
+
+@themed()
+def pseudotime_heatmap(
+    cohort: PlacedCohort, variables: Sequence[Hashable | Measure] | None = None
+) -> Figure:
+    """Every variable along every trajectory. Of a very wide table, the 130 that change most."""
+    measures = (
+        cohort.variables if variables is None else [cohort.measure(name) for name in variables]
+    )
+    smooth = {
+        letter: each for letter, each in curves(cohort, measures).items() if len(each.pseudotime)
+    }
+    if not smooth:
+        return notice("Not estimable")
+    blocks = [
+        np.array(
+            [_standardised(each.estimate.value[:, index], m) for index, m in enumerate(measures)]
+        )
+        for each in smooth.values()
+    ]
+    profiles = np.nan_to_num(np.hstack(blocks))
+    shown = np.argsort(-profiles.std(axis=1), kind="stable")[:_MOST_HEATMAP_ROWS]
+    if len(shown) > 2:
+        shown = shown[leaves_list(linkage(profiles[shown], "average", optimal_ordering=True))]
+    row_height = 0.17 if len(shown) <= 50 else 0.115
+    figure = Figure(figsize=(WIDTH, 1.0 + row_height * max(len(shown), 8)), layout="constrained")
+    panels = figure.subplots(1, len(blocks), sharey=True, squeeze=False)[0]
+    for axes, letter, block in zip(panels, smooth, blocks, strict=True):
+        axes.set_facecolor(FAINT)
+        image = axes.imshow(block[shown], cmap=DIVERGING, vmin=-1.5, vmax=1.5, aspect="auto")
+        axes.set(title=letter, xticks=[])
+        axes.tick_params(length=0)
+    labels = [short(measures[index].label) for index in shown]
+    panels[0].set_yticks(range(len(shown)), labels, fontsize=8 if len(shown) <= 50 else 6.5)
+    figure.supxlabel("Patients of each trajectory, in order of pseudotime →", fontsize=9)
+    scale = "Standard deviations from the mean"
+    figure.colorbar(
+        image, ax=panels, label=scale, shrink=min(1, 2.8 / figure.get_figheight()), pad=0.015
+    )
+    return figure
+
+
+def _standardised(values: np.ndarray, measure: Measure) -> np.ndarray:
+    seen = measure.values[~np.isnan(measure.values)]
+    return (values - seen.mean()) / (seen.std() or 1) if len(seen) else values

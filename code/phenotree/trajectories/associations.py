@@ -1,0 +1,189 @@
+"""Which variables go with which segments, forks and trajectories.
+
+Tests use each patient's first row, so that they are of independent rows. A variable that shaped
+the tree is bound to differ along it: its p-value describes, and proves nothing.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc, expit
+
+from phenotree.learning.estimates import FEWEST_PATIENTS, Z95
+from phenotree.learning.testing import centred_ranks, combined_p, exact_p, q_values, rank_sum_p
+from phenotree.trajectories.cohort import PlacedCohort
+from phenotree.trajectories.curves import variance_explained
+from phenotree.trajectories.measures import Measure
+
+# A graded variable with this share at one level is too sparse for a rank test's approximation.
+_SPARSE = 0.8
+
+
+class Associations(NamedTuple):
+    #: A row for each variable: the share of its variance that segments explain, and one test.
+    overall: pd.DataFrame
+    #: A row for each segment and variable, against all other segments.
+    by_segment: pd.DataFrame
+    #: A row for each fork, branch and variable, against the fork's other branches.
+    by_fork: pd.DataFrame
+    #: A row for each trajectory and variable.
+    by_trajectory: pd.DataFrame
+
+
+def associations(cohort: PlacedCohort) -> Associations:
+    """Test every variable and outcome. In each table, `q` controls the false-discovery rate."""
+    measures = cohort.measures
+    first = cohort.first_rows
+    values = np.column_stack([measure.values[first] for measure in measures])
+    # Unequal follow-up would bias a plain test of an outcome. The Cox model is its test.
+    is_censored = [
+        measure.weights is not None and np.ptp(measure.weights) > 0 for measure in measures
+    ]
+    values[:, is_censored] = np.nan
+
+    segments = {segment: cohort.segment[first] == segment for segment in cohort.routes.segments}
+    by_segment = contrasts(values, measures, segments).rename(columns={"group": "segment"})
+    forks = []
+    for fork, branches in cohort.routes.branches().items():
+        groups = {
+            name: np.isin(cohort.projection.edge[first], edges) for name, edges in branches.items()
+        }
+        forks.append(contrasts(values, measures, groups).assign(fork=fork))
+    by_fork = pd.concat(
+        forks or [contrasts(values, measures, {}).assign(fork=0)], ignore_index=True
+    )
+    tables = (
+        _overall(values, measures, list(segments.values()), by_segment),
+        by_segment,
+        by_fork.rename(columns={"group": "branch"}),
+        _trends(cohort, values, measures, first),
+    )
+    return Associations(
+        *(table.assign(q=q_values(table["p"].to_numpy(dtype=float))) for table in tables)
+    )
+
+
+def contrasts(values: np.ndarray, measures: Sequence[Measure], groups: dict) -> pd.DataFrame:
+    """Compare each group with the others together, in every column of `values`.
+
+    The effect is Cohen's d for an amount and Cohen's h for a share. The test is Mann–Whitney's
+    for an amount, and Fisher's exact one for a share or a sparse grade.
+    """
+    member = np.array(list(groups.values()), dtype=bool).reshape(len(groups), len(values))
+    values, member = values[member.any(axis=0)], member[:, member.any(axis=0)].astype(float)
+    is_share = np.array([measure.is_share for measure in measures])
+    seen = ~np.isnan(values)
+    total, inside = seen.sum(axis=0), member @ seen
+    estimable = np.minimum(inside, total - inside) >= FEWEST_PATIENTS
+    with np.errstate(divide="ignore", invalid="ignore"):
+        centre = np.nansum(values, axis=0) / total
+        centred = np.nan_to_num(values - centre)
+        deviation = np.sqrt((centred**2).sum(axis=0) / total)
+        excess = np.where(estimable, member @ centred, np.nan)
+        mean, rest = centre + excess / inside, centre - excess / (total - inside)
+        angles = 2 * np.arcsin(np.sqrt(np.clip([mean, rest], 0, 1)))
+        effect = np.where(is_share, angles[0] - angles[1], (mean - rest) / deviation)
+        enrichment = np.where(is_share, (mean - centre) / (mean + centre), np.nan)
+
+    p = rank_sum_p(values, member)
+    median = pd.DataFrame(values).median().to_numpy()
+    unusual = seen & (values != median)
+    is_exact = is_share | (unusual.sum(axis=0) <= (1 - _SPARSE) * total)
+    hits = unusual[:, is_exact]
+    p[:, is_exact] = exact_p(member @ hits, inside[:, is_exact], hits.sum(axis=0), total[is_exact])
+    p[~estimable | ~unusual.any(axis=0)] = np.nan
+    columns = {"mean": mean, "rest": rest, "effect": effect, "enrichment": enrichment, "p": p}
+    return _long("group", list(groups), measures, columns)
+
+
+def logistic_slopes(times: np.ndarray, events: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the slope and its standard error for each yes/no column. Separation gives NaN."""
+    seen, x = ~np.isnan(events), (times - times.mean())[:, None]
+    low = [np.where(events == level, x, np.inf).min(axis=0) for level in (0, 1)]
+    high = [np.where(events == level, x, -np.inf).max(axis=0) for level in (0, 1)]
+    overlaps = (low[0] < high[1]) & (low[1] < high[0])
+    seen &= overlaps
+    y = np.where(seen, events, 0)
+    intercept, slope = np.zeros((2, events.shape[1]))
+    for _ in range(50):
+        chance = expit(intercept + slope * x)
+        weight, miss = seen * chance * (1 - chance), seen * (y - chance)
+        total = weight.sum(axis=0) + 1e-12
+        centre = (weight * x).sum(axis=0) / total
+        information = (weight * (x - centre) ** 2).sum(axis=0) + 1e-12
+        step = (miss * (x - centre)).sum(axis=0) / information
+        shift = miss.sum(axis=0) / total
+        intercept, slope = intercept + shift - step * centre, slope + step
+        if max(np.abs(step).max(initial=0), np.abs(shift).max(initial=0)) < 1e-8:
+            break
+    settled = overlaps & (np.abs(step) < 1e-6)
+    return np.where(settled, slope, np.nan), np.where(settled, information**-0.5, np.nan)
+
+
+def _overall(
+    values: np.ndarray,
+    measures: Sequence[Measure],
+    groups: list[np.ndarray],
+    by_segment: pd.DataFrame,
+) -> pd.DataFrame:
+    """For a share, the variance explained is the square of Cramér's V."""
+    frame = pd.DataFrame(values)
+    fitted = frame.groupby(np.argmax(groups, axis=0)).transform("mean").where(frame.notna())
+    explained = (fitted.var() / frame.var().replace(0, np.nan)).to_numpy()
+    p = np.array(
+        [combined_p(column) for column in by_segment["p"].to_numpy().reshape(len(groups), -1).T]
+    )
+    columns = {"variance_explained": np.where(np.isnan(p), np.nan, explained)[None], "p": p[None]}
+    return _long("all", [0], measures, columns).drop(columns="all")
+
+
+def _trends(
+    cohort: PlacedCohort, values: np.ndarray, measures: Sequence[Measure], first: np.ndarray
+) -> pd.DataFrame:
+    is_share = np.array([measure.is_share for measure in measures])
+    shape = (len(cohort.on_trajectory), len(measures))
+    rho, p, slope, error = np.full((4, *shape), np.nan)
+    for index, rows in enumerate(cohort.on_trajectory.values()):
+        times, along = cohort.pseudotime[first][rows[first]], values[rows[first]]
+        if len(times) >= 2 * FEWEST_PATIENTS and np.ptp(times) > 1e-9:
+            rho[index], p[index] = _rank_trend(times, along)
+            tested = is_share & ~np.isnan(p[index])
+            slope[index, tested], error[index, tested] = logistic_slopes(times, along[:, tested])
+    with np.errstate(over="ignore"):
+        odds = np.exp([slope, slope - Z95 * error, slope + Z95 * error])
+    columns = {"r2": variance_explained(cohort, measures), "rank_correlation": rho}
+    columns |= dict(zip(["odds_ratio", "odds_ratio_low", "odds_ratio_high"], odds, strict=True)) | {
+        "p": p
+    }
+    return _long("trajectory", list(cohort.on_trajectory), measures, columns)
+
+
+def _rank_trend(times: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return Spearman's ρ, and p for a rise, fall or hump of each column's ranks."""
+    seen, ranks = ~np.isnan(values), centred_ranks(values)
+    count = seen.sum(axis=0)
+    line = centred_ranks(np.where(seen, times[:, None], np.nan))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        line, ranks = line / np.linalg.norm(line, axis=0), ranks / np.linalg.norm(ranks, axis=0)
+        hump = seen * (line**2 - 1 / count)
+        hump -= line * (hump * line).sum(axis=0)
+        hump = np.nan_to_num(hump / np.linalg.norm(hump, axis=0))
+    rho, bend = (line * ranks).sum(axis=0), (hump * ranks).sum(axis=0)
+    unusual = (seen & (values != pd.DataFrame(values).median().to_numpy())).sum(axis=0)
+    rho[unusual < FEWEST_PATIENTS] = np.nan
+    return rho, chdtrc(2, np.maximum(count - 1, 0) * (rho**2 + bend**2))
+
+
+def _long(
+    key: str, groups: list, measures: Sequence[Measure], columns: dict[str, np.ndarray]
+) -> pd.DataFrame:
+    """Turn (groups, measures) arrays into one row for each pair."""
+    return pd.DataFrame({
+        key: [group for group in groups for _ in measures],
+        "variable": [measure.label for measure in measures] * len(groups),
+        "is_share": [measure.is_share for measure in measures] * len(groups),
+        "shaped_tree": [measure.role == "variable" for measure in measures] * len(groups),
+        **{name: array.ravel() for name, array in columns.items()},
+    })  # fmt: skip

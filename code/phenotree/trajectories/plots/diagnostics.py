@@ -1,0 +1,190 @@
+"""How the tree was chosen, and how far it can be trusted."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from phenotree.report.theme import (
+    INK,
+    MUTED,
+    colour,
+    new_figure,
+    new_grid,
+    not_estimable,
+    notice,
+    short,
+    themed,
+)
+from phenotree.trajectories.cohort import PlacedCohort
+from phenotree.trajectories.complexity import accuracy_and_complexity
+from phenotree.trajectories.manifolds import Flattening
+from phenotree.trajectories.measures import Measure
+from phenotree.trajectories.plots.axes import format_values
+from phenotree.trajectories.plots.metro import segment_handles
+from phenotree.trajectories.selection import Selection
+from phenotree.trajectories.structure import StructureTest
+
+
+@themed()
+def candidates(selection: Selection) -> Figure:
+    """Each candidate's gain over the straight line, by size, with the chosen one ringed."""
+    if not selection.shapes:
+        return notice("The size of the tree was given, so nothing was chosen.")
+    table = pd.DataFrame(map(vars, selection.shapes)).assign(
+        gain=selection.gains, error=selection.standard_errors
+    )
+    widths = sorted(table["n_components"].unique())
+    figure, panels = new_grid(len(widths), columns=4, panel_height=2.4, sharey=True, sharex=True)
+    for axes, width in zip(panels, widths, strict=True):
+        for (topology, stretch), rows in table[table["n_components"] == width].groupby(
+            ["topology", "stretch"]
+        ):
+            rows, is_supple = rows.sort_values("n_nodes"), stretch == table["stretch"].min()
+            axes.errorbar(
+                rows["n_nodes"],
+                rows["gain"],
+                rows["error"],
+                color=colour(topology == "curve"),
+                marker="o",
+                ms=3,
+                lw=1,
+                linestyle="-" if is_supple else ":",
+                label=f"{'Supple' if is_supple else 'Stiff'} {topology}",
+            )
+        axes.axhline(0, color=INK, linewidth=0.8, label="Straight line")
+        if selection.chosen in selection.shapes and selection.chosen.n_components == width:
+            gain = selection.gains[list(selection.shapes).index(selection.chosen)]
+            axes.plot(selection.chosen.n_nodes, gain, "o", ms=12, mfc="none", color=INK)
+        axes.set(title=f"{width} components", xlabel="Nodes")
+        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+    panels[0].set_ylabel("Error removed, in hidden cells")
+    panels[0].yaxis.set_major_formatter(PercentFormatter(1))
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
+    return figure
+
+
+@themed()
+def accuracy_against_complexity(cohort: PlacedCohort) -> Figure:
+    table = accuracy_and_complexity(cohort)
+    figure, axes = new_figure(2.8)
+    axes.plot(table["variance_explained"], table["complexity"], color=MUTED, linewidth=1, zorder=1)
+    dots = axes.scatter(table["variance_explained"], table["complexity"], c=table["n_nodes"], s=22)
+    figure.colorbar(dots, label="Nodes", ticks=MaxNLocator(5, integer=True), pad=0.01)
+    axes.set(xlabel="Variance explained, within the components", ylabel="Bending energy × nodes²")
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    return figure
+
+
+@themed()
+def null_distributions(test: StructureTest) -> Figure:
+    figure, (gradient, branching) = new_grid(2, panel_height=2.2)
+    gradient.set(
+        title="Any gradient?", xlabel="Variance in the first component", ylabel="Null tables"
+    )
+    gradient.xaxis.set_major_formatter(PercentFormatter(1))
+    branching.set(title="Branching?", xlabel="Held-out log-likelihood of tree over curve")
+    for axes, observed, nulls in (
+        (gradient, test.gradient, test.null_gradients),
+        (branching, test.gain, test.null_gains),
+    ):
+        if len(nulls):
+            edges = np.linspace(min(observed, nulls.min()), max(observed, nulls.max()), 40)
+            axes.hist(nulls, edges.tolist(), color=MUTED, label="Null tables")
+            axes.axvline(observed, color=colour(3), linewidth=2, label="This table")
+        else:
+            not_estimable(axes, "No fork predicts better than\nan unbranched shape.")
+            axes.set(xticks=[], yticks=[], xlabel="")
+    figure.legend(*gradient.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    return figure
+
+
+@themed()
+def refit_agreement(refits: pd.DataFrame) -> Figure:
+    figure, (leaves, agreement) = new_grid(2, panel_height=2.0)
+    counts = (
+        refits["leaves"]
+        .value_counts()
+        .reindex(range(2, max(refits["leaves"].max(), 4) + 1), fill_value=0)
+    )
+    leaves.bar(counts.index, counts, color=colour(0))
+    leaves.set(title="Shape", xlabel="Leaves (2 is unbranched)", ylabel="Refits")
+    leaves.xaxis.set_major_locator(MaxNLocator(integer=True))
+    agreement.hist(refits["agreement"], np.linspace(-1, 1, 41).tolist(), color=colour(0))
+    agreement.set(title="Pseudotime", xlabel="Rank correlation of a refit with this fit")
+    return figure
+
+
+@themed()
+def manifold_panel(cohort: PlacedCohort, rows: np.ndarray, flattenings: list[Flattening]) -> Figure:
+    figure, panels = new_grid(
+        len(flattenings),
+        columns=4,
+        panel_height=2.3,
+        extra_height=0.4 + 0.2 * np.ceil(len(cohort.segment_names) / 2),
+    )
+    tints = [colour(segment - 1) for segment in cohort.segment[rows]]
+    for axes, each in zip(panels, flattenings, strict=True):
+        axes.set(title=each.method, xticks=[], yticks=[])
+        if each.positions is None:
+            not_estimable(axes, each.status)
+        else:
+            # As pixels, so that the file holds no coordinates of patients.
+            axes.scatter(
+                each.positions[:, 0],
+                each.positions[:, 1],
+                c=tints,
+                s=3,
+                alpha=0.6,
+                lw=0,
+                rasterized=True,
+            )
+            axes.set_xlabel(f"{each.neighbours_kept:.0%} kept, {each.seconds:.1f} s", fontsize=8)
+    figure.legend(
+        handles=segment_handles(cohort), loc="outside lower center", ncols=2, fontsize=8.5
+    )
+    return figure
+
+
+@themed()
+def second_cohort(
+    occupancy: pd.DataFrame, calibration: pd.DataFrame, outcome: Measure | None
+) -> Figure:
+    figure, (shares, risks) = new_grid(2, panel_height=2.8)
+    for offset, column, name, tint in (
+        (-0.2, "training", "First cohort", MUTED),
+        (0.2, "here", "This cohort", colour(0)),
+    ):
+        shares.bar(occupancy.index + offset, occupancy[column], 0.4, color=tint, label=name)
+    shares.set(
+        title="Where the patients fall",
+        xlabel=occupancy.index.name.capitalize(),
+        xticks=occupancy.index,
+        ylabel="Share of rows",
+    )
+    shares.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    shares.margins(y=0.25)
+    shares.legend(ncols=2, loc="upper right")
+    risks.set(title="Does the risk hold?")
+    if outcome is None or calibration.empty:
+        not_estimable(risks)
+        risks.set(xticks=[], yticks=[])
+        return figure
+    errors = (calibration[["low", "high"]].to_numpy().T - calibration["observed"].to_numpy()) * [
+        [-1],
+        [1],
+    ]
+    risks.errorbar(
+        calibration["predicted"],
+        calibration["observed"],
+        np.maximum(errors, 0),
+        fmt="o",
+        color=colour(0),
+    )
+    risks.axline(
+        (calibration["predicted"].mean(),) * 2, slope=1, color=MUTED, linestyle="--", linewidth=1
+    )
+    risks.set(xlabel="Predicted by the tree", ylabel=short(f"Observed: {outcome.label}"))
+    for axis in (risks.xaxis, risks.yaxis):
+        format_values(axis, outcome)
+    return figure

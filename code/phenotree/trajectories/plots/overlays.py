@@ -1,0 +1,189 @@
+"""The metro map with more on it: widths, pies, subgroups, support and movement."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.collections import PatchCollection
+from matplotlib.colors import to_rgba_array
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch, Wedge
+from numpy.typing import ArrayLike
+
+from phenotree.errors import InputError
+from phenotree.report.theme import FAINT, INK, MUTED, colour, notice, short, themed
+from phenotree.report.wording import number, percent
+from phenotree.trajectories.cohort import PlacedCohort
+from phenotree.trajectories.measures import Measure
+from phenotree.trajectories.plots.metro import (
+    draw_edges,
+    draw_signs,
+    draw_tiles,
+    map_figure,
+    means_by_edge,
+    metro_map,
+    places,
+    tile,
+)  # fmt: skip
+
+_THINNEST, _THICKEST = 1.0, 15.0
+_MOST_ARROWS = 250
+
+
+@themed()
+def width_map(
+    cohort: PlacedCohort, width_by: Hashable | Measure, colour_by: Hashable | Measure | None = None
+) -> Figure:
+    """Draw each edge as wide as its patients' mean of a variable."""
+    measure = cohort.measure(width_by)
+    means = means_by_edge(cohort, measure)
+    if np.isnan(means).all():
+        return notice(f"{short(measure.label)}: not estimable")
+    limits = np.nanmin(means), np.nanmax(means)
+    widths = np.nan_to_num(np.interp(means, limits, [_THINNEST, _THICKEST]), nan=0.3)
+    figure = metro_map(cohort, colour_by, widths=widths)
+    write = percent if measure.is_share else number
+    handles = [
+        Line2D([], [], color=MUTED, linewidth=width, solid_capstyle="butt", label=write(limit))
+        for width, limit in zip((_THINNEST, _THICKEST), limits, strict=True)
+    ]
+    figure.legend(
+        handles=handles,
+        title=short(measure.label, 50),
+        loc="outside upper left",
+        ncols=2,
+        handleheight=2,
+    )
+    return figure
+
+
+@themed()
+def pie_map(cohort: PlacedCohort, shares: Sequence[Measure]) -> Figure:
+    """Draw a pie at each node that has enough patients, as large as their number."""
+    if not shares:
+        return notice("There is no class to draw.")
+    figure, axes = map_figure(cohort, legend_rows=-(-len(shares) // 3))
+    means = cohort.means_by_node(shares).value
+    sizes = np.bincount(cohort.placed["node"], minlength=len(means))
+    lengths = np.linalg.norm(np.diff(cohort.layout[cohort.routes.skeleton.edges], axis=1), axis=2)
+    radii = (
+        0.55 * np.median(lengths) * np.sqrt(np.minimum(sizes / np.quantile(sizes, 0.9).clip(1), 1))
+    )
+    wedges = [
+        Wedge(
+            tuple(cohort.layout[node]),
+            radii[node],
+            start,
+            start + sweep,
+            facecolor=_class_colour(shares, index),
+        )
+        for node in np.flatnonzero(~np.isnan(means).any(axis=1))
+        for index, (start, sweep) in enumerate(
+            zip(360 * (means[node].cumsum() - means[node]), 360 * means[node], strict=True)
+        )
+        if sweep
+    ]
+    axes.add_collection(
+        PatchCollection(
+            wedges, match_original=bool(wedges), zorder=5, edgecolor="white", linewidth=0.3
+        )
+    )
+    draw_edges(axes, cohort, to_rgba_array(MUTED), 1.5)
+    draw_signs(axes, cohort, numbers=False)
+    handles = [
+        Patch(color=_class_colour(shares, index), label=short(share.label, 42))
+        for index, share in enumerate(shares)
+    ]
+    figure.legend(handles=handles, loc="outside lower center", ncols=3, fontsize=8.5)
+    return figure
+
+
+@themed()
+def subgroup_map(cohort: PlacedCohort, rows: ArrayLike, name: str) -> Figure:
+    """Show where the rows marked True lie, over everyone else in grey."""
+    chosen = np.asarray(rows)
+    if chosen.dtype != bool or chosen.shape != (len(cohort.table),):
+        raise InputError(f"Give one True or False for each of the {len(cohort.table):,} rows.")
+    figure, axes = map_figure(cohort, legend_rows=1)
+    everyone, subgroup = tile(cohort), tile(cohort, chosen)
+    draw_tiles(axes, everyone, to_rgba_array([FAINT] * len(everyone.corners)))
+    draw_tiles(axes, subgroup, to_rgba_array([colour(3)] * len(subgroup.corners)))
+    draw_edges(axes, cohort, to_rgba_array(INK), 1.5)
+    draw_signs(axes, cohort)
+    handles = [
+        Patch(color=colour(3), alpha=0.6, label=short(name, 60)),
+        Patch(color=FAINT, label="Everyone"),
+    ]
+    figure.legend(handles=handles, loc="outside lower center", ncols=2)
+    return figure
+
+
+@themed()
+def support_map(cohort: PlacedCohort, support: pd.Series) -> Figure:
+    """Label each segment with the share of refits that have it, and draw it as wide."""
+    figure, axes = map_figure(cohort)
+    segments = cohort.model.routes_.edge_segments
+    draw_edges(
+        axes,
+        cohort,
+        to_rgba_array([colour(s - 1) for s in segments]),
+        1 + 7 * support[segments].to_numpy(),
+    )
+    draw_signs(axes, cohort, numbers=False)
+    box = {"boxstyle": "round,pad=0.25", "fc": "white", "ec": INK, "lw": 0.8}
+    for segment, share in support.items():
+        x, y = cohort.middle_of(segments == segment)
+        axes.text(
+            x,
+            y,
+            f"{segment}: {share:.0%}",
+            ha="center",
+            va="center",
+            fontsize=8,
+            bbox=box,
+            zorder=6,
+        )
+    return figure
+
+
+@themed()
+def movement_map(cohort: PlacedCohort, moves: pd.DataFrame) -> Figure:
+    """Draw an arrow from each patient's first visit to their last, for an even sample of them."""
+    moves = moves.iloc[:: max(1, -(-len(moves) // _MOST_ARROWS))]
+    figure, axes = map_figure(cohort, legend_rows=1)
+    on_page = places(cohort)
+    start = on_page[moves["first_row"]]
+    step = on_page[moves["last_row"]] - start
+    tints = np.where(moves["last_pseudotime"] > moves["first_pseudotime"], colour(3), colour(0))
+    # As pixels, so that the file holds no coordinates of patients.
+    axes.quiver(
+        start[:, 0],
+        start[:, 1],
+        step[:, 0],
+        step[:, 1],
+        color=tints,
+        angles="xy",
+        scale_units="xy",
+        scale=1,
+        width=0.0015,
+        headwidth=6,
+        alpha=0.5,
+        rasterized=True,
+    )
+    draw_edges(axes, cohort, to_rgba_array(INK), 1.5)
+    draw_signs(axes, cohort)
+    handles = [
+        Line2D([], [], color=colour(3), label="Away from the root"),
+        Line2D([], [], color=colour(0), label="Towards it"),
+    ]
+    figure.legend(handles=handles, loc="outside lower center", ncols=2)
+    return figure
+
+
+def _class_colour(shares: Sequence[Measure], index: int) -> str:
+    return (
+        "#c5ced6"
+        if shares[index].label == "no event"
+        else colour(index - (shares[0].label == "no event"))
+    )
