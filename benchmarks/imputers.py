@@ -52,7 +52,8 @@ def miceforest(schema, codes):
     frame = pd.DataFrame(codes).add_prefix("v")
     for name, column in zip(frame, schema.columns, strict=True):
         # It refuses a category with too few rows, so such a column stays numeric.
-        if column.kind in ("binary", "nominal") and frame[name].value_counts().min() > 5:
+        counts = frame[name].value_counts()
+        if column.kind in ("binary", "nominal") and len(counts) > 1 and counts.min() > 5:
             frame[name] = frame[name].astype("category")
     kernel = miceforest.ImputationKernel(frame, mean_match_candidates=0, random_state=0)
     kernel.mice(3, num_threads=1)

@@ -9,7 +9,7 @@ from phenotree.tables.kinds import infer_schema
 from phenotree.tables.schema import Schema
 from phenotree.trajectories.study import Progress
 
-TUNED_ON = ["infarction", "support2", "rhc"]
+TUNED_ON = ["infarction", "support2"]
 NOT_TUNED_ON = ["smarto", "vlbw", "dbnsfp"]
 # The forest IterativeImputer takes minutes on more.
 MOST_ROWS = 2_000

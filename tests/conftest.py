@@ -8,6 +8,7 @@ import pytest
 import phenotree as pt
 
 REPOSITORY = Path(__file__).parents[1]
+DATA = Path(os.environ.get("PHENOTREE_DATA", REPOSITORY / "data/raw")).absolute()
 
 
 @pytest.fixture(scope="session")
@@ -15,7 +16,7 @@ def real_data():
     """Return a function from a file's place under PHENOTREE_DATA to its path, or skip."""
 
     def find(name):
-        path = Path(os.environ.get("PHENOTREE_DATA", REPOSITORY / "data/raw"), name)
+        path = DATA / name
         if not path.exists():
             pytest.skip(f"{name} is not under PHENOTREE_DATA")
         return path

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
+import pyarrow as pa
 import pytest
 
 import phenotree as pt
@@ -43,6 +44,14 @@ def test_a_file_with_the_right_hash_is_kept(cli, serve, monkeypatch):
     monkeypatch.setitem(pt.datasets.CATALOGUE, "infarction", entry)
     assert cli("fetch", "infarction")[0] == 0
     assert pt.datasets.load("infarction").shape == (1, 124)
+
+
+@pytest.mark.parametrize("name", ["infarction", "diabetes"])
+def test_the_real_files_pass_their_pinned_hashes(cli, real_data, serve, name):
+    entry = pt.datasets.CATALOGUE[name]
+    with pa.input_stream(real_data(entry.file)) as stream:
+        assert cli("fetch", name, "--mirror", serve(entry.member, stream.read()))[0] == 0
+    assert len(entry.load()) == {"infarction": 1_700, "diabetes": 99_343}[name]
 
 
 @pytest.mark.parametrize(

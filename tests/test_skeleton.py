@@ -4,7 +4,7 @@ import pytest
 from phenotree.tree.layout import metro_layout
 from phenotree.tree.placement import place_softly, project
 from phenotree.tree.skeleton import Skeleton
-from phenotree.tree.tidying import extend, prune, segment_sizes, tidy
+from phenotree.tree.tidying import extend, prune, segment_sizes, subdivide, tidy
 
 #                6
 #                5
@@ -56,6 +56,12 @@ def test_a_segment_below_the_minimum_size_is_removed(smallest, segments):
     sizes = segment_sizes(tidy(TREE, rows, smallest), rows)
     assert len(sizes) == segments
     assert sizes.sum() == 208
+
+
+def test_subdividing_adds_nodes_and_keeps_the_shape():
+    finer = subdivide(TREE)
+    assert len(finer.edges) > len(TREE.edges)
+    np.testing.assert_allclose(finer.distances()[:9, :9], TREE.distances())
 
 
 def test_the_layout_keeps_edge_lengths_and_nodes_apart():

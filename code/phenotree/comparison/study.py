@@ -40,7 +40,11 @@ def open_labelled(
     Of several labels the first is predicted, and the rest are kept from the features. With a
     follow-up time and a horizon, the label is the event by then, and unknown for those lost before.
     """
-    roles = dict.fromkeys(["events", "describe"]) | roles | {"outcomes": label, "id": group}
+    roles = (
+        dict.fromkeys(["events", "describe", "time", "horizon", "visit", "ignore", "kinds"])
+        | roles
+        | {"outcomes": label, "id": group}
+    )
     source = open_source(table, roles, labels=labels)
     roles, frame = source.roles, source.table
     label, *others = as_list(roles.get("outcomes")) or [None]

@@ -67,6 +67,7 @@ def weighted_means(
         count = total**2 / (membership**2 @ cell_weights**2) / clustering[:, None]
         count = np.where(count >= FEWEST_PATIENTS - 1e-9, count, np.nan)
         mean = np.where(np.isnan(count), np.nan, mean + offset)
+        mean[np.abs(mean) < 1e-12 * np.abs(offset)] = 0  # A mean of zeros, but for rounding.
         half = stdtrit(count - 1, 0.975) * np.sqrt(variance / (count - 1))
         low, high = wilson_interval(np.clip(mean, 0, 1), count)
     return Estimate(

@@ -18,7 +18,7 @@ from phenotree.tree.placement import project
 from phenotree.tree.skeleton import Skeleton
 from phenotree.tree.tidying import tidy
 
-_FEWEST_ROWS = 20
+_FEW_PATTERNS, _SMALLEST_CLASS = 8, 10
 
 
 class Classes(NamedTuple):
@@ -88,14 +88,18 @@ def classes_by_segment(cohort: PlacedCohort, classes: Classes) -> pd.DataFrame:
 
 
 def _segments(values: np.ndarray) -> np.ndarray:
-    values = values[:, np.ptp(values, axis=0) > 0] if len(values) else values
-    if values.shape[1] < 2 or len(values) < _FEWEST_ROWS:
-        return np.zeros(len(values), dtype=int)
+    patterns, which = np.unique(values, axis=0, return_inverse=True)
+    if len(patterns) <= _FEW_PATTERNS:  # A tree through so few points would not fork between them.
+        return np.where(np.bincount(which)[which] >= _SMALLEST_CLASS, which, -1)
+    if values.shape[1] < 2:
+        return (values[:, 0] > np.median(values)).astype(int)
     # Z-scores, so that each complication can draw a branch of its own, however rare.
     scores = Quantifier(standardise=True).fit_transform(pd.DataFrame(values)).to_numpy()
     tree = PrincipalTree(
         n_nodes=min(3 * scores.shape[1] + 1, 40), stretch=0.005, bend=0.05, branch_penalty=0
     ).fit(scores)
-    skeleton = tidy(Skeleton(tree.nodes_, tree.edges_), scores, max(10, round(0.03 * len(scores))))
+    skeleton = tidy(
+        Skeleton(tree.nodes_, tree.edges_), scores, max(_SMALLEST_CLASS, round(0.03 * len(scores)))
+    )
     nearest = project(scores, skeleton).edge
     return number_segments(skeleton, nearest)[nearest]

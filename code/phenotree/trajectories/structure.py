@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
+from scipy.stats import rankdata
 
 from phenotree.errors import check_number
 from phenotree.learning.components import principal_axes
@@ -12,6 +13,7 @@ from phenotree.learning.seeds import draw_seed, stream
 from phenotree.tables.quantifier import Quantifier
 from phenotree.tables.schema import Schema
 from phenotree.trajectories.chain import Chain, Geometry
+from phenotree.trajectories.selection import Shape
 from phenotree.tree.placement import project
 from phenotree.tree.skeleton import Skeleton
 from phenotree.tree.tidying import extend
@@ -19,6 +21,8 @@ from phenotree.tree.tidying import extend
 MOST_PATIENTS = 5_000
 BRANCHING, GRADIENT, NO_STRUCTURE = "branching", "single gradient", "no structure"
 _ALPHA = 0.05
+# Nodes, stretch and bend.
+_STIFF_CURVE = (8, 0.05, 0.3)
 
 
 @dataclass(frozen=True)
@@ -89,34 +93,35 @@ def null_gains(
 class UnbranchedTwins:
     """Tables like the real one in everything but branching.
 
-    Each row keeps its place on the principal curve. Its offset from the curve is redrawn from a
-    normal with the spread of the offsets near that place, so a gradient that fans out still does.
+    Each row keeps its place on a stiff principal curve, which cannot snake through branches. Its
+    offset from the curve is redrawn from a normal whose spread changes smoothly along the curve.
+    So a gradient that fans out still does, but nothing sticks out at one place.
     Each column is then given the real column's values, rank for rank, and the real gaps.
     """
 
     def __init__(self, chain: Chain, geometry: Geometry, codes: np.ndarray) -> None:
         self.embedding, self.codes = geometry.embedding, codes
         points = self.embedding.embed(codes).points
-        curve = chain.make_tree(replace(geometry.selection.chosen, topology="curve")).fit(points)
+        curve = chain.make_tree(Shape("curve", points.shape[1], *_STIFF_CURVE)).fit(points)
         skeleton = extend(Skeleton(curve.nodes_, curve.edges_), points)
         projection = project(points, skeleton)
         self.centres = projection.interpolate(skeleton, skeleton.nodes)
         offsets = points - self.centres
         along = projection.interpolate(skeleton, skeleton.distances()[skeleton.leaves[0]])
-        self.stretches = np.array_split(
-            np.argsort(along, kind="stable"), np.clip(len(points) // 100, 1, 10)
-        )
-        self.spreads = [principal_axes(offsets[rows]) for rows in self.stretches]
+        self.centres += offsets.mean(axis=0)
+        self.offsets = principal_axes(offsets)
+        squares = self.offsets.project(offsets, points.shape[1]) ** 2
+        basis = np.vander(rankdata(along) / len(along), 3)
+        variances = basis @ np.linalg.lstsq(basis, squares)[0]
+        self.spreads = np.sqrt(np.maximum(variances, 0.1 * self.offsets.variances))
         scores = self.embedding.scores(codes) - self.embedding.mean
         self.outside = scores - points @ self.embedding.axes.T
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
-        points = self.centres.copy()
-        for rows, (mean, variances, axes) in zip(self.stretches, self.spreads, strict=True):
-            points[rows] += (
-                mean
-                + (rng.standard_normal((len(rows), len(variances))) * np.sqrt(variances)) @ axes.T
-            )
+        points = (
+            self.centres
+            + (rng.standard_normal(self.spreads.shape) * self.spreads) @ self.offsets.axes.T
+        )
         scores = (
             self.embedding.mean + points @ self.embedding.axes.T + rng.permutation(self.outside)
         )

@@ -19,7 +19,7 @@ from phenotree.trajectories.model import TrajectoryModel
 
 PREDICTORS = ("Position on the tree", "First component", "Logistic regression on all variables")
 _FOLDS, _RESAMPLES, _MOST_ROWS = 5, 200, 20_000
-_FEWEST_IN_CLASS = 15
+_FEWEST_IN_CLASS = 20
 
 
 def cross_validate(
@@ -38,7 +38,7 @@ def cross_validate(
     table = table.iloc[sample_groups(group_numbers(table, model.id), _MOST_ROWS, rng)]
     patients = group_numbers(table, model.id)
     events, weights = follow_up.observe(table)
-    if min((events == 1).sum(), (events == 0).sum()) < _FEWEST_IN_CLASS:
+    if min(len(np.unique(patients[events == level])) for level in (0, 1)) < _FEWEST_IN_CLASS:
         return result
     # A node's number means nothing on another tree, and the root does not affect the risk.
     template = clone(model).set_params(root=None, horizon=follow_up.horizon, outcomes_in_tree=False)

@@ -45,7 +45,7 @@ def stability_statement(stability: Stability | None) -> str:
     if reversed_share := (refits["agreement"] < 0).mean():
         text += f" In {percent(reversed_share)} it ran the other way."
     if len(stability.support) > 1:
-        text += f" Each segment recurs in at least {percent(stability.support.min())} of them."
+        text += f" The weakest segment recurs in {percent(stability.support.min())}."
     if stability.removed:
         text += f" Removed for lack of support: {counted(len(stability.removed), 'segment')}."
     return text

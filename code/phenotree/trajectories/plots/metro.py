@@ -143,7 +143,7 @@ def draw_signs(axes: Axes, cohort: PlacedCohort, *, numbers: bool = True) -> Non
     axes.plot(*layout[routes.root], marker="*", ms=17, color=INK, mec="white", zorder=7)
     for name, path in routes.trajectories().items():
         outward = layout[path[-1]] - layout[path[-2]]
-        offset = 12 * outward / max(np.linalg.norm(outward), 1e-12)
+        offset = 16 * outward / max(np.linalg.norm(outward), 1e-12)
         axes.annotate(
             name, layout[path[-1]], offset, textcoords="offset points", ha="center", va="center",
             fontsize=11, fontweight="bold", zorder=7,

@@ -68,7 +68,7 @@ def pie_map(cohort: PlacedCohort, shares: Sequence[Measure]) -> Figure:
     sizes = np.bincount(cohort.placed["node"], minlength=len(means))
     lengths = np.linalg.norm(np.diff(cohort.layout[cohort.routes.skeleton.edges], axis=1), axis=2)
     radii = (
-        0.55 * np.median(lengths) * np.sqrt(np.minimum(sizes / np.quantile(sizes, 0.9).clip(1), 1))
+        0.45 * np.median(lengths) * np.sqrt(np.minimum(sizes / np.quantile(sizes, 0.9).clip(1), 1))
     )
     wedges = [
         Wedge(
