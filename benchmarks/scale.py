@@ -60,7 +60,7 @@ def coverage(repetitions=1000, rows=300):
 
 
 def on_a_million_rows(work):
-    """Simulated, with 50 columns and a tenth missing. Run one at a time: the peak is the process's."""
+    """Simulated, with a tenth missing. Run these one at a time: the peak is the process's."""
     rng = np.random.default_rng(0)
     factors = rng.normal(size=(1_000_000, 5))
     table = pd.DataFrame(

@@ -36,7 +36,10 @@ def test_planted_problems_are_found_and_clean_columns_are_not():
 def test_the_infarction_leak_is_flagged_and_ignored_by_default(real_data):
     real_data("infarction/MI.data")
     source = open_source("infarction", {"ignore": None})
-    detail = concerns(source.table, "LET_IS")["R_AB_3_n", GIVES_AWAY]
+    found = concerns(source.table, "LET_IS")
+    flagged = {column for column, concern in found if concern == GIVES_AWAY}
+    assert flagged - set(source.roles["ignore"]) == {"K_SH_POST", "RAZRIV"}  # Shock, and rupture.
+    detail = found["R_AB_3_n", GIVES_AWAY]
     assert detail.startswith("Of 128 rows where it is missing, 123 are with")
     assert len(source.roles["ignore"]) == 9
 

@@ -92,7 +92,8 @@ class Imputer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
         step = max(1, _BLOCK_CELLS // codes.shape[1])
         for start in range(0, len(incomplete), step):
             rows = incomplete[start : start + step]
-            gaps, estimates = np.isnan(block := codes[rows]), estimate(block)
+            block = codes.T.take(rows, axis=1).T  # Keeps each column contiguous.
+            gaps, estimates = np.isnan(block), estimate(block)
             for index in np.flatnonzero(gaps.any(axis=0)).tolist():
                 wanted, column = gaps[:, index], self.schema_.columns[index]
                 filled[rows[wanted], index] = column.snap(estimates[wanted, index], clip=clip)

@@ -48,7 +48,11 @@ class LowRankModel:
         return weighted @ self.loadings + np.eye(self.loadings.shape[1])
 
     def fill(self, rows: np.ndarray) -> np.ndarray:
-        return np.where(np.isnan(rows), self.mean + self.factors(rows) @ self.loadings.T, rows)
+        filled, gaps = np.array(rows, order="C"), np.isnan(rows)
+        incomplete = gaps.any(axis=1)
+        estimates = self.mean + self.factors(filled[incomplete]) @ self.loadings.T
+        filled[gaps] = estimates[gaps[incomplete]]
+        return filled
 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})

@@ -24,8 +24,8 @@ _RANKS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32)
 _HIDDEN_SHARE = 0.1
 # As a share of the error at rank 1.
 _NEGLIGIBLE_GAIN = 0.005
-_FIT_ROWS, _SEARCH_ROWS = 20_000, 4_000
-_FIT_ROUNDS, _SEARCH_ROUNDS = 60, 6
+_FIT_ROWS, _SEARCH_ROWS = 20_000, 2_000
+_FIT_ROUNDS, _SEARCH_ROUNDS = 25, 3
 # Refilling stops once the fills move by this share of the noise's standard deviation.
 _TOLERANCE = 0.05
 _FEWEST_COMPLETE_ROWS = 10

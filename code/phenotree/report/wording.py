@@ -17,7 +17,11 @@ def number(value: float) -> str:
 def percent(share: float) -> str:
     if math.isnan(share):
         return NOT_ESTIMABLE
-    return f"{share:.1%}" if 0.0005 < share < 0.095 else f"{abs(share):.0%}"
+    return (
+        f"{share:.1%}".replace(".0%", "%")
+        if 0.0005 < share < 0.095 or 0.99 < share < 0.9995
+        else f"{abs(share):.0%}"
+    )
 
 
 def interval(value: float, low: float, high: float, *, is_share: bool = False) -> str:

@@ -47,7 +47,7 @@ class Driver:
                 _check(stage.plan)
         statuses = [self._run_alone(stage) for stage in stages]
         if 0 in statuses:
-            self.console.print(f"Open {write_index(self.out / 'reports')}", style="bold")
+            self.console.print(f"Open {self.out / 'reports' / 'index.html'}", style="bold")
         return max(statuses, default=0)
 
     def _run_alone(self, stage: Stage) -> int:
@@ -66,6 +66,7 @@ class Driver:
             for path in stage.publish():
                 self.console.print(f"  your edited notebook is kept as {path}")
             shutil.rmtree(stage.layout.scratch, ignore_errors=True)
+            write_index(self.out / "reports")
             return 0
         finally:
             lock.release()

@@ -1,6 +1,6 @@
 """What a reader should know about a table before trusting anything computed from it.
 
-Notes give counts and never a cell's value, since reports are passed around.
+Reports are passed around, so notes give counts, and no value that few rows share.
 """
 
 from collections.abc import Hashable, Iterator, Sequence
@@ -17,7 +17,8 @@ from phenotree.tables.schema import Column, Schema
 
 GIVES_AWAY = "may give away the outcome"
 _REVEALING_AUC = 0.95
-# A group reveals an outcome if it is surely this pure, and holds this share of that outcome.
+# A group reveals an outcome if it holds this share of it, and is surely this pure. It must also be
+# halfway from the whole table to certainty, or any large group would reveal a common outcome.
 _REVEALING_PURITY, _REVEALING_REACH = 0.8, 0.1
 
 
@@ -81,14 +82,15 @@ def _giveaway(
         return f"Rank correlation with {outcome.name}: {rho:.2f}." if abs(rho) > 0.95 else None
 
     groups = {"where it is missing": gaps, "where it is recorded": ~gaps}
-    groups |= {f"at its level {code + 1}": codes == code for code in range(len(column.levels))}
+    groups |= {f"where it is {level}": codes == code for code, level in enumerate(column.levels)}
     for having, cases in (("with", values == 1), ("without", values == 0)):
         for where, group in groups.items():
             hits, size = int((cases & group).sum()), int(group.sum())
             if (
                 hits >= max(_REVEALING_REACH * cases.sum(), 1)
                 and cases[~group].sum() < (~group).sum() / 2
-                and wilson_interval(hits / size, size)[0] >= _REVEALING_PURITY
+                and wilson_interval(hits / size, size)[0]
+                >= max(_REVEALING_PURITY, (1 + cases.mean()) / 2)
             ):
                 return f"Of {_rows(size)} {where}, {hits:,} are {having} {outcome.definition}."
     events = values[~gaps] == 1

@@ -39,9 +39,15 @@ class LevelScale:
         return cls(standardised(scores, counts) if standardise else scores)
 
     def score(self, codes: np.ndarray) -> np.ndarray:
+        if len(self.scores) == 2:  # Most clinical variables, and many times faster than interp.
+            return (self.scores[0] + codes * (self.scores[1] - self.scores[0]))[:, None]
         return np.interp(codes, np.arange(len(self.scores)), self.scores)[:, None]
 
     def unscore(self, scores: np.ndarray) -> np.ndarray:
+        if len(self.scores) == 2:
+            return np.clip(
+                (scores[:, 0] - self.scores[0]) / (self.scores[1] - self.scores[0]), 0, 1
+            )
         return np.interp(scores[:, 0], self.scores, np.arange(len(self.scores)))
 
 

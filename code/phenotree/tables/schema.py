@@ -42,15 +42,15 @@ class Column:
         if self.span is None:
             return self._encode_text(cells)
         numbers = as_numbers(cells)
+        if self.kind == "binary":  # A third value has no place between the two.
+            is_high = numbers == self.levels[1]
+            return np.where(is_high | (numbers == self.levels[0]), is_high, np.nan)
         if self.masks_strays:
             numbers[is_stray(numbers, *self.span)] = np.nan
         if self.kind == "continuous":
             return numbers
-        # An unseen grade or count has a place among the known ones. A third binary value has none.
-        codes = np.interp(numbers, self.levels, np.arange(len(self.levels)))
-        if self.kind == "binary":
-            codes[(numbers != self.levels[0]) & (numbers != self.levels[-1])] = np.nan
-        return codes
+        # An unseen grade or count has a place among the known ones.
+        return np.interp(numbers, self.levels, np.arange(len(self.levels)))
 
     def decode(self, codes: np.ndarray) -> np.ndarray:
         """Return the values, in original units, that `codes` stand for."""
@@ -117,6 +117,7 @@ class Schema:
     def unrecognised(self, table: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
         """Mark cells that hold something but were coded as gaps: new levels, strays and words."""
         marks = np.isnan(codes)
-        for index in np.flatnonzero(marks.any(axis=0)).tolist():
-            marks[:, index] &= ~is_gap(table[find_column(table, self.columns[index].name)])
+        for column, marked in zip(self.columns, marks.T, strict=True):
+            if len(rows := np.flatnonzero(marked)):
+                marked[rows] = ~is_gap(table[find_column(table, column.name)].take(rows))
         return marks

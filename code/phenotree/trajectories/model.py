@@ -202,7 +202,9 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         points, left_over = embedding.embed(codes)
         position = routes.place(points, self.geometry_.variance)
         projection = position.projection
-        margin = Z95 * np.sqrt(position.pseudotime_variance + gaps @ embedding.gap_variances)
+        margin = Z95 * np.sqrt(
+            position.pseudotime_variance + np.einsum("ij,j->i", gaps, embedding.gap_variances)
+        )
         distance = np.sqrt(projection.distance**2 + left_over)
         placed = {
             "segment": position.segment,

@@ -14,7 +14,8 @@ from phenotree.tree.placement import Projection, project
 from phenotree.tree.skeleton import Skeleton
 
 # A candidate is judged on enough patients that a few lucky ones cannot make it the root.
-_NEIGHBOURHOOD_SHARE, _FEWEST_NEIGHBOURS = 0.15, 30
+# This is a share of the rows for each end of the tree.
+_NEIGHBOURHOOD, _FEWEST_NEIGHBOURS = 0.7, 30
 
 
 class RootRule(NamedTuple):
@@ -84,15 +85,19 @@ def node_means(
 def _lowest_end(
     skeleton: Skeleton, projection: Projection, values: np.ndarray, weights: np.ndarray
 ) -> int:
-    """Return the leaf or fork whose nearest rows, along the tree, have the lowest mean value."""
-    count = min(max(_NEIGHBOURHOOD_SHARE * len(values), _FEWEST_NEIGHBOURS), len(values) / 2)
-    distances = skeleton.distances()
+    """Return the leaf or fork whose nearest rows, along the tree, have the lowest mean value.
+
+    Risk is nearly level around a healthy leaf, so its fork must be lower by a standard error.
+    """
+    ends, distances = np.flatnonzero(skeleton.degrees != 2).tolist(), skeleton.distances()
+    count = min(max(_NEIGHBOURHOOD * len(values) / len(ends), _FEWEST_NEIGHBOURS), len(values) / 2)
 
     def mean_near(node: int) -> tuple[float, float]:
         away = projection.interpolate(skeleton, distances[node])
         near = away <= np.quantile(away, count / len(values))
+        handicap = (skeleton.degrees[node] > 2) * values[near].std() * np.sqrt(2 / count)
         # Several ends may have no event at all. The one that is farthest from events wins.
         nearness = np.average(values, weights=weights * np.exp(-away / (away.mean() + 1e-12)))
-        return round(np.average(values[near], weights=weights[near]), 12), nearness
+        return round(np.average(values[near], weights=weights[near]) + handicap, 12), nearness
 
-    return min(np.flatnonzero(skeleton.degrees != 2).tolist(), key=mean_near)
+    return min(ends, key=mean_near)

@@ -68,7 +68,9 @@ def screen(
     left_out = dict(usable.left_out)
     for name, share in zip(usable.names, np.isnan(codes).mean(axis=0), strict=True):
         if share > max_column_missing + 1e-12 and name not in set_aside:
-            left_out[name] = f"is {share:.0%} missing, over the limit of {max_column_missing:.0%}"
+            left_out[name] = (
+                f"is {100 * share:.3g}% missing, over the limit of {max_column_missing:.0%}"
+            )
     shapes_tree = np.array(
         [name not in left_out and name not in set_aside for name in usable.names]
     )

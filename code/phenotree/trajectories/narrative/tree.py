@@ -60,7 +60,8 @@ def shape_finding(cohort: PlacedCohort) -> list[str]:
             "No curve or tree clearly predicts hidden values better than a straight line. So the "
             "patients are ordered along the first principal component, which holds "
             f"{percent(share)} of the variance.",
-            "To draw a tree all the same, as a description, set n_nodes.",
+            "The patients differ in other ways too, but those form no branches. To draw a tree "
+            "all the same, as a description, run again with --set n_nodes=30.",
         ]
     why = (
         "was chosen as the simplest that predicts hidden values about as well as the best"
