@@ -38,7 +38,7 @@ def test_the_infarction_leak_is_flagged_and_ignored_by_default(real_data):
     source = open_source("infarction", {"ignore": None})
     found = concerns(source.table, "LET_IS")
     flagged = {column for column, concern in found if concern == GIVES_AWAY}
-    assert flagged - set(source.roles["ignore"]) == {"K_SH_POST", "RAZRIV"}  # Shock, and rupture.
+    assert flagged - set(source.roles["ignore"]) == {"K_SH_POST", "RAZRIV", "ZSN_A"}
     detail = found["R_AB_3_n", GIVES_AWAY]
     assert detail.startswith("Of 128 rows where it is missing, 123 are with")
     assert len(source.roles["ignore"]) == 9

@@ -147,10 +147,7 @@ class Chain:
             if draw
             else embedding.embed(codes).points
         )
-        is_line = shape.topology == LINE.topology
-        tree = self.make_tree(shape).fit(
-            points * (np.arange(points.shape[1]) == 0) if is_line else points
-        )
+        tree = self.make_tree(shape).fit(shape.inputs(points))
         smallest = self.min_segment_size or max(10, round(0.02 * len(points)))
         skeleton = tidy(
             Skeleton(tree.nodes_, tree.edges_),

@@ -12,7 +12,6 @@ from phenotree.trajectories.associations import contrasts
 from phenotree.trajectories.cohort import PlacedCohort
 from phenotree.trajectories.measures import Measure, in_sentence
 from phenotree.trajectories.naming import leading_features
-from phenotree.trajectories.routes import number_segments
 from phenotree.tree.estimator import PrincipalTree
 from phenotree.tree.placement import project
 from phenotree.tree.skeleton import Skeleton
@@ -46,12 +45,12 @@ def outcome_classes(cohort: PlacedCohort) -> Classes:
         return Classes(of_row, names)
     values = np.column_stack([outcome.values for outcome in outcomes])
     rest = ~np.isnan(values).any(axis=1)
+    segments = np.zeros(len(values), dtype=int)
+    segments[rest] = _segments(values[rest])
     if all(outcome.is_share for outcome in outcomes):
         of_row[rest & ~values.any(axis=1)], names = 0, ["no event"]
         rest &= values.any(axis=1)
-    segments = _segments(values[rest])
-    groups = [np.flatnonzero(rest)[segments == number] for number in np.unique(segments)]
-    members = [np.isin(np.arange(len(rest)), rows) for rows in groups]
+    members = [rest & (segments == number) for number in np.unique(segments[rest])]
     nameable = [
         replace(
             each,
@@ -64,9 +63,9 @@ def outcome_classes(cohort: PlacedCohort) -> Classes:
     for rows, name in zip(
         members, leading_features(nameable, members, [~m for m in members]), strict=True
     ):
-        of_row[rows] = len(names)
         name = "other outcomes" if name in ("unremarkable", "all patients") else name
-        names.append(f"{name} ({len(names) + 1})" if name in names else name)
+        names += [name] * (name not in names)
+        of_row[rows] = names.index(name)
     return Classes(of_row, names)
 
 
@@ -98,8 +97,10 @@ def _segments(values: np.ndarray) -> np.ndarray:
     tree = PrincipalTree(
         n_nodes=min(3 * scores.shape[1] + 1, 40), stretch=0.005, bend=0.05, branch_penalty=0
     ).fit(scores)
-    skeleton = tidy(
-        Skeleton(tree.nodes_, tree.edges_), scores, max(_SMALLEST_CLASS, round(0.03 * len(scores)))
-    )
-    nearest = project(scores, skeleton).edge
-    return number_segments(skeleton, nearest)[nearest]
+    smallest = max(_SMALLEST_CLASS, round(0.02 * len(scores)))
+    skeleton = tidy(Skeleton(tree.nodes_, tree.edges_), scores, smallest)
+    segments = skeleton.edge_segments()[project(scores, skeleton).edge]
+    # One segment can run from one complication to another, so each that is common gets its own.
+    parts = segments * (scores.shape[1] + 1)
+    leading = parts + 1 + scores.argmax(axis=1)
+    return np.where(np.bincount(leading)[leading] >= smallest, leading, parts)

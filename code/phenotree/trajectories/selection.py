@@ -30,8 +30,8 @@ _FOLDS, _ENOUGH_HELD_OUT = 3, 500
 # A clear gain passes so many standard errors, since it is the best of many. It also passes this
 # share of its spread between rows, since in a large cohort any trifle is significant.
 _CLEAR, _MATERIAL = 3.0, 0.15
-# In log-likelihood a row. Gradients that fan out seldom give a tree more.
-_MATERIAL_LIKELIHOOD = 0.05
+# In log-likelihood a row: more than a skewed gradient gives a curve, or a fanning one a tree.
+_BENDING_LIKELIHOOD, _FORKING_LIKELIHOOD = 0.15, 0.05
 
 
 @storable
@@ -43,6 +43,10 @@ class Shape:
     n_nodes: int
     stretch: float
     bend: float
+
+    def inputs(self, points: np.ndarray) -> np.ndarray:
+        """Return what to fit the shape to. A line is a curve that sees the first component only."""
+        return points * (np.arange(points.shape[1]) == 0) if self.topology == "line" else points
 
 
 LINE = Shape("line", 2, 8, 0.01, 0.1)
@@ -97,7 +101,7 @@ class _Fold:
         """Fit a shape. One growth to the largest size passes through all the smaller ones."""
         points, largest = self.train[:, : shape.n_components], replace(shape, n_nodes=SIZES[-1])
         if largest not in self._paths:
-            self._paths[largest] = self._make_tree(largest).fit(points).path_
+            self._paths[largest] = self._make_tree(largest).fit(largest.inputs(points)).path_
         if shape not in self._mixtures:
             self._mixtures[shape] = TreeMixture.fit(
                 points, Skeleton(*self._paths[largest][shape.n_nodes - 2])
@@ -146,6 +150,9 @@ class _Contest:
     def best(self, shapes: Iterable[Shape]) -> Shape:
         return max(shapes, key=lambda shape: self.gains(shape).mean())
 
+    def log_densities(self, shape: Shape) -> np.ndarray:
+        return np.concatenate([fold.log_densities(shape) for fold in self.folds])
+
     def fork_gain(self, trees: Sequence[Shape], curves: Sequence[Shape]) -> float:
         """Return how much likelier held-out rows are on a tree than on a curve, if clearly so.
 
@@ -155,16 +162,13 @@ class _Contest:
 
         def likeliest(shapes: Sequence[Shape], width: int) -> np.ndarray:
             alike = (shape for shape in shapes if shape.n_components == width)
-            return max(
-                (np.concatenate([fold.log_densities(s) for fold in self.folds]) for s in alike),
-                key=np.mean,
-            )
+            return max(map(self.log_densities, alike), key=np.mean)
 
         widths = sorted({shape.n_components for shape in trees})
         by_row = max(
             (likeliest(trees, width) - likeliest(curves, width) for width in widths), key=np.mean
         )
-        is_likelier = by_row.mean() > _MATERIAL_LIKELIHOOD and self.is_clear(by_row)
+        is_likelier = by_row.mean() > _FORKING_LIKELIHOOD and self.is_clear(by_row)
         predicts_better = self.is_clear(
             self.gains(self.best(trees)) - self.gains(self.best(curves))
         )
@@ -200,9 +204,8 @@ def select(
 
     chosen, branching_gain = LINE, 0.0
     # Most cohorts never leave the line, which the most supple candidates alone can show.
-    if contest.is_clear(
-        contest.gains(contest.best(shapes(topology or "tree", SIZES, elasticities[-1:])))
-    ):
+    supple = contest.best(shapes(topology or "tree", SIZES, elasticities[-1:]))
+    if contest.is_clear(contest.gains(supple)):
         if topology is None:
             # A long, supple curve can snake through any tree's branches, so both are kept stiff.
             trees, curves = (
@@ -215,6 +218,13 @@ def select(
         chosen = next(
             s for s in candidates if contest.gains(s).mean() >= best.mean() - contest.error(best)
         )
+        # A hairpin through a round cloud also predicts a little better, but orders nobody rightly.
+        straight = replace(chosen, topology="line")
+        if (
+            np.mean(contest.log_densities(chosen) - contest.log_densities(straight))
+            < _BENDING_LIKELIHOOD
+        ):
+            chosen, branching_gain = LINE, 0.0
     scores = contest.scored.values()
     return Selection(
         chosen,
