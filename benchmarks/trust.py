@@ -172,7 +172,7 @@ def visits():
 def speed():
     progress = Progress.start("infarction")
     model, table = progress.model.fit(progress.table), progress.table
-    schema, codes = model.screening_.schema, model._fitting_rows(table)[0]
+    schema, codes = model.screening_.schema, model.fitting_rows(table)[0]
     many = table.sample(200_000, replace=True, random_state=0)
 
     def refits():

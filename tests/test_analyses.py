@@ -40,8 +40,9 @@ def test_segment_tests_match_scipy(cohort, found):
         lab[inside], lab[~inside], nan_policy="omit", use_continuity=False
     )
     assert np.log(rows["p"][2, "lab_5"]) == pytest.approx(np.log(expected.pvalue))
+    student = stats.ttest_ind(lab[inside], lab[~inside], nan_policy="omit").statistic
     assert rows["effect"][2, "lab_5"] == pytest.approx(
-        (lab[inside].mean() - lab[~inside].mean()) / lab.std(ddof=0)
+        student * np.sqrt(1 / lab[inside].count() + 1 / lab[~inside].count())
     )
 
     counts = pd.crosstab(inside, cohort.table["binary_2"])
@@ -135,6 +136,22 @@ def test_survival_matches_statsmodels(cohort):
     assert ours.cumulative_hazard.value[30, 0] == pytest.approx(
         (theirs.n_events / theirs.n_risk)[passed].sum()
     )
+
+
+def test_a_censored_outcome_gets_the_log_rank_test(cohort, found):
+    label = cohort.outcomes[0].label
+    expected = sm.duration.survdiff(
+        cohort.table["years"], cohort.table["died"], cohort.segment == 2
+    )[1]
+    p = found.by_segment.set_index(["segment", "variable"])["p"][2, label]
+    assert np.log(p) == pytest.approx(np.log(expected), rel=0.01)
+    assert (found.by_trajectory.query("variable == @label")["p"] < 0.001).all()
+
+
+def test_baseline_rows_follow_the_visits_and_not_the_file():
+    table = pt.datasets.simulate_cohort(100, visits=3).table[::-1]
+    model = pt.TrajectoryModel(id="pid", visit="visit", ignore=["died", "years"]).fit(table)
+    assert table["visit"].iloc[PlacedCohort(model, table).first_rows].tolist() == [1] * 100
 
 
 def test_a_segment_with_no_events_or_no_patients_is_not_estimable(cohort):

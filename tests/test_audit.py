@@ -58,7 +58,12 @@ def test_changing_a_presets_roles_never_lets_its_outcomes_into_the_tree():
         ("status", [2, 1, 1], [1, 0, 0]),
         ("status", ["Dead", "alive", "ALIVE"], [1, 0, 0]),
         ("survived", ["yes", "no", "?"], [0, 1, np.nan]),
-        ("cause", [0, 3, 7], [0, 1, 1]),
+        ("alive_30d", [1, 0], [0, 1]),
+        ("died", ["No", "Yes", "Unknown"], [0, 1, np.nan]),
+        ("status", ["Alive", "Dead", "Lost to follow-up"], [0, 1, np.nan]),
+        ("status", ["alive", "dead, cardiac", "dead, other"], [0, 1, 1]),
+        ("cause", [0, 0, 3, 7], [0, 0, 1, 1]),
+        ("rankin", [0, 2, 3, 6], [0, 2, 3, 6]),
         ("readmitted", ["NO", "<30", ">30"], [0, 1, 1]),
         ("stay", [2.5, 11.0, 4.25], [2.5, 11, 4.25]),
     ],
@@ -68,8 +73,26 @@ def test_the_event_is_read_from_the_outcomes_levels(name, cells, expected):
     np.testing.assert_array_equal(Outcome.of(table[name]).values(table), expected)
 
 
-def test_an_outcome_with_no_evident_event_must_be_told():
-    table = pd.DataFrame({"arm": ["A", "B", "A"]})
-    with pytest.raises(pt.InputError, match="Which level of the outcome 'arm'"):
-        Outcome.of(table["arm"])
-    assert Outcome.of(table["arm"], "a").values(table).tolist() == [1, 0, 1]
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("arm", ["A", "B"]),
+        ("result", ["poor", "fair", "good"]),
+        ("status", ["alive", "dead", "transplant"]),
+        ("survival", [0, 1]),
+        ("died", [-1, 0, 1]),
+    ],
+)
+def test_an_outcome_with_no_evident_event_must_be_told(name, cells):
+    table = pd.DataFrame({name: cells})
+    with pytest.raises(pt.InputError, match=f"Which level of the outcome '{name}'"):
+        Outcome.of(table[name])
+    assert Outcome.of(table[name], cells[1]).values(table).tolist() == [0, 1, 0][: len(cells)]
+
+
+def test_naming_the_event_leaves_unknowns_unknown_and_rare_levels_apart():
+    causes = pd.DataFrame({"y": [f"c{i:02}" for i in range(25)] * 3 + ["Unknown", "lost"]})
+    values = Outcome.of(causes["y"], "c19", has_time=True).values(causes)
+    assert (np.nansum(values), np.isnan(values[-2]), values[-1]) == (3, True, 0)
+    coded = pd.DataFrame({"y": [0, 1] * 20 + [-999]})
+    assert np.isnan(Outcome.of(coded["y"], 1).values(coded)[-1])

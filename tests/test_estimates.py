@@ -28,6 +28,11 @@ def test_repeating_each_patient_does_not_narrow_the_interval():
     np.testing.assert_allclose(repeated, means(VALUES, np.arange(40)))
 
 
+def test_a_column_that_one_patient_alone_has_gives_no_estimate():
+    values = np.where(np.arange(40)[:, None] < 10, VALUES, np.nan)
+    assert np.isnan(means(values, np.maximum(np.arange(40) - 9, 0))).all()
+
+
 def test_fewer_than_five_patients_give_no_estimate():
     assert np.isnan(means(VALUES, np.arange(40) % 4)).all()
     assert not np.isnan(means(VALUES[:5], np.arange(5))).any()

@@ -53,6 +53,25 @@ def test_kinds_are_inferred_and_unusable_columns_have_reasons():
     }  # fmt: skip
 
 
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ["0", "1", "2", "3 or more"],
+        ["T1", "T2", "T4"],
+        ["mild", "moderate", "severe"],
+        ["<50", "50-79", "80+"],
+    ],
+)
+def test_common_grades_are_put_in_order(levels):
+    table = pd.DataFrame({"x": levels[::-1] * 10 + ["Unknown"]})
+    assert pt.Quantifier().fit(table).schema_["x"].levels == levels
+
+
+def test_a_blank_beside_ticks_is_a_no():
+    table = pd.DataFrame({"smoker": ["yes", None, None] * 10, "age": np.linspace(40, 70, 30)})
+    assert pt.GaussianImputer().fit_transform(table)["smoker"].tolist() == ["yes", "no", "no"] * 10
+
+
 def test_kinds_can_be_overridden():
     table = pd.DataFrame({"ward": [1, 2, 3] * 4, "pain": ["lots", "nil", "some"] * 4})
     kinds = {"ward": "nominal", "pain": ["nil", "some", "lots"]}

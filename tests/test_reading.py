@@ -98,6 +98,20 @@ def test_ids_asked_for_as_text_stay_as_typed(read):
     assert table["ID"].tolist() == ["1.10", "1.1", "NA", "a", "A"]
 
 
+def test_a_patient_without_numbers_is_never_taken_for_the_header(read):
+    table = read(",sex,site,crp\nP0,F,Leeds,1.5\nP1,M,York,NA\nP2,F,York,2.5\n")
+    assert (table.columns[1:].tolist(), len(table)) == (["sex", "site", "crp"], 3)
+
+
+def test_a_list_in_one_column_does_not_change_the_decimals_of_another(read):
+    assert read('sg,drugs\n1.010,"1,2"\n1.025,3\n')["sg"].tolist() == [1.01, 1.025]
+
+
+def test_none_below_a_few_grades_is_the_lowest_grade(read):
+    table = read("n,protein\n1,2+\n2,None\n3,1+\n4,3+\n")
+    assert pt.Quantifier().fit(table).schema_["protein"].levels == ["None", "1+", "2+", "3+"]
+
+
 def test_r_row_names_do_not_shift_the_columns(read):
     table = read('"age","crp"\n"1",61,0.5\n"2",45,2.5\n')
     assert table["age"].tolist() == [61, 45]

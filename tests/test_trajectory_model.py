@@ -1,3 +1,4 @@
+import io
 import json
 import zipfile
 from pathlib import Path
@@ -66,6 +67,43 @@ def test_odd_rows_are_placed_and_flagged(fork, fork_model):
     assert flags[1:].diagonal().all()
 
 
+def test_a_more_extreme_patient_is_never_placed_as_more_ordinary():
+    rng = np.random.default_rng(0)
+    illness = rng.random(300)
+    table = pd.DataFrame(
+        {name: 0.5 + 1.5 * illness + 0.3 * rng.random(300) for name in ("creatinine", "urea")}
+    )
+    model = pt.TrajectoryModel(root="lowest:urea").fit(table)
+    placed = model.transform(pd.DataFrame({"creatinine": [1, 2, 8.9, 9, 14], "urea": 1.0}))
+    assert placed["pseudotime"].is_monotonic_increasing
+    assert placed["far_from_tree"][2:].all()
+
+
+def test_risk_allows_for_drop_out_that_differs_along_the_tree():
+    rng = np.random.default_rng(0)
+    is_ill = np.arange(4000) % 3 > 0
+    death = rng.exponential(np.where(is_ill, 0.7, 4.5))
+    lost = np.where(~is_ill & (rng.random(4000) < 0.8), rng.uniform(0.5, 1, 4000), 9)
+    table = pd.DataFrame({name: is_ill + 0.1 * rng.normal(size=4000) for name in "abc"})
+    table = table.assign(died=death < lost, time=np.minimum(death, lost))
+    placed = pt.TrajectoryModel(outcomes=["died"], time="time", horizon=1).fit_transform(table)
+    assert placed["risk"][~is_ill].mean() == pytest.approx(1 - np.exp(-1 / 4.5), abs=0.05)
+
+
+def test_one_row_in_a_file_is_read_as_the_model_knows_its_columns(fork, cli):
+    bands = pd.cut(fork.table["lab_1"], [0, 90, 110, 999], labels=["<50", "50-79", "80+"])
+    table = fork.table.assign(
+        band=bands.astype("str"), third=pd.qcut(fork.table["lab_5"], 3), flag=bands == "80+"
+    )
+    model = pt.TrajectoryModel(id="pid", ignore=table.columns[21:23]).fit(table)
+    model.save("m.phenotree")
+    row = table[table["band"] == "80+"][:1]
+    row.astype({"flag": int}).to_csv("one.csv", index=False)
+    placed = pd.read_csv(io.StringIO(cli("place", "m.phenotree", "one.csv")[1]))
+    assert not placed["unrecognised_values"][0]
+    assert placed["pseudotime"][0] == pytest.approx(model.transform(row)["pseudotime"].iloc[0])
+
+
 def test_filters_hold_back_sparse_columns_and_rows(fork):
     table = fork.table.assign(
         sparse=np.where(np.arange(600) < 240, np.nan, fork.truth["pseudotime"])
@@ -110,6 +148,8 @@ def test_every_segment_has_the_minimum_size():
         (600, {"max_row_missing": 20}, "max_row_missing must be a number from 0 to 1"),
         (600, {"outcomes": ["died"], "time": "pid"}, "must be a duration"),
         (600, {"imputer": "sdv"}, "Did you mean 'svd'"),
+        (600, {"imputer_options": 3}, "imputer_options must"),
+        (600, {"kinds": {"lab_1": 3}}, "must be a name or a list"),
         (600, {"root": "youngest"}, "root must be"),
         (600, {"n_nodes": 1}, "n_nodes must be"),
     ],

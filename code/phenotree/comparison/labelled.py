@@ -11,7 +11,7 @@ from phenotree.errors import InputError, check_number, listing
 from phenotree.learning.splits import sample_groups
 from phenotree.tables.cells import as_numbers, count_levels, is_gap, level_key
 from phenotree.tables.kinds import EMPTY, KindSpec, infer_schema
-from phenotree.tables.outcomes import Outcome
+from phenotree.tables.outcomes import Outcome, is_unknown
 from phenotree.tables.reading import as_table, find_column
 from phenotree.tables.roles import Names, assign_roles, group_numbers
 from phenotree.tables.schema import Schema
@@ -82,11 +82,10 @@ class Labelled:
     def sample(self, most_rows: int, rng: np.random.Generator) -> Self:
         rows = sample_groups(self.groups, most_rows, rng)
         if (fewest := min(self.labels[rows].sum(), (~self.labels[rows]).sum())) < _FEWEST_IN_CLASS:
+            advice = " A higher effort compares more rows." if len(rows) < len(self.labels) else ""
             raise InputError(
                 f"Too few rows: {len(rows):,} labelled rows are compared, and one class has only "
-                f"{fewest} of them. Each needs {_FEWEST_IN_CLASS}."
-                + " A higher effort compares more rows."
-                * (len(rows) < len(self.labels))
+                f"{fewest} of them. Each needs {_FEWEST_IN_CLASS}.{advice}"
             )
         return replace(
             self,
@@ -97,7 +96,7 @@ class Labelled:
 
 
 def _binary_outcome(cells: pd.Series, positive: object) -> Outcome:
-    levels = count_levels(cells)
+    levels = {level: count for level, count in count_levels(cells).items() if not is_unknown(level)}
     if len(levels) < 2:
         problem = f"has one class only, {listing(levels)}" if levels else "is empty"
         raise InputError(f"The label {cells.name!r} {problem}. A comparison needs two classes.")

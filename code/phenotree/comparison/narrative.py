@@ -12,7 +12,7 @@ from phenotree.datasets.sources import Source
 from phenotree.learning.metrics import METRICS
 from phenotree.learning.testing import combined_p
 from phenotree.report.wording import counted, joined, p_value, percent, stated_p
-from phenotree.tables.audit import GIVES_AWAY, audit
+from phenotree.tables import audit
 
 NAMES = {
     "zero": "Zero", "minimum": "Minimum", "maximum": "Maximum", "mean": "Mean", "median": "Median",
@@ -81,12 +81,8 @@ def missingness_finding(source: Source, data: Labelled, found: pd.DataFrame) -> 
 
 
 def leak_warning(source: Source, data: Labelled) -> str:
-    notes = audit(source.table, data.schema, [data.outcome])
-    if not len(suspects := notes.loc[notes["concern"] == GIVES_AWAY, "column"]):
-        return ""
-    return (
-        f"Check {joined(suspects)}: the value or its absence nearly gives away the label. "
-        "Ignore any column that restates the label or was recorded because of it."
+    return audit.leak_warning(
+        audit.audit(source.table, data.schema, [data.outcome]), data.schema.names
     )
 
 

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from phenotree.comparison.compare import prepare
 from phenotree.comparison.labelled import Labelled
 from phenotree.comparison.protocol import choose_methods
 from phenotree.datasets.sources import Source, open_source
-from phenotree.errors import check_number
+from phenotree.errors import InputError, check_number
 from phenotree.learning.estimates import at_horizon
 from phenotree.tables.outcomes import Outcome, by_horizon, follow_up_times
 from phenotree.tables.reading import find_column
@@ -24,6 +26,10 @@ _SOURCE_PARAMETERS = (
     "kinds",
     "gap_means",
     "labels",
+)
+_LOST_EARLY = (
+    "Rows lost to follow-up before the horizon have no label ({:,}), so positives are "
+    "over-represented. That affects every method alike, but the scores are not those of the cohort."
 )
 
 
@@ -50,13 +56,20 @@ def open_labelled(
     label, *others = as_list(roles.get("outcomes")) or [None]
     events = {find_column(frame, name): level for name, level in roles.get("events", {}).items()}
     positive = events.get(label := label and find_column(frame, label))
-    if label and roles.get("time") and (horizon := roles.get("horizon")) is not None:
+    if label and roles.get("time"):
+        if (horizon := roles.get("horizon")) is None:
+            raise InputError(
+                "With follow-up of unequal length, the label must be the event by some time. "
+                "Give it, as in --set horizon=180."
+            )
         check_number("horizon", horizon, 0)
-        happened = Outcome.of(frame[label], positive).values(frame)
+        happened = Outcome.of(frame[label], positive, has_time=True).values(frame)
         by_then, _ = at_horizon(
             happened, follow_up_times(frame[find_column(frame, roles["time"])]), horizon
         )
         frame, positive = frame.assign(**{str(label): by_then}), None
+        if lost := int((np.isnan(by_then) & ~np.isnan(happened)).sum()):
+            source = replace(source, credit=f"{source.credit} {_LOST_EARLY.format(lost)}".strip())
         when = by_horizon(source.label(roles["time"]), horizon)
         source.labels[str(label)] = f"{source.label(label)} {when}"
     set_aside = [

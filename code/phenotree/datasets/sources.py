@@ -1,7 +1,7 @@
 """A study's table, whether catalogued or the user's own, with what is known about its columns."""
 
 import json
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -44,7 +44,12 @@ class Source:
 
 
 def open_source(
-    table: str, roles: dict[str, Any], *, labels: dict[str, str] | None = None, preset: bool = True
+    table: str,
+    roles: dict[str, Any],
+    *,
+    labels: dict[str, str] | None = None,
+    preset: bool = True,
+    text: Sequence[Hashable] = (),
 ) -> Source:
     """Load a catalogued data set by name, or a file by path. A role given as None is not set."""
     for name, value in {"labels": labels, **roles}.items():
@@ -57,11 +62,11 @@ def open_source(
         frame, known_labels, credit = dataset.load(), dataset.labels, dataset.credit
     else:
         ids = as_list(stated.get("id"))
-        frame, known_labels, credit = read_table(table, text=ids), {}, ""
+        frame, known_labels, credit = read_table(table, text=[*ids, *text]), {}, ""
     stated = _split_events(frame, stated)
     if dataset and preset:
         stated = _over_preset(stated, dataset.roles)
-    own_labels = {str(find_column(frame, name)): text for name, text in (labels or {}).items()}
+    own_labels = {str(find_column(frame, name)): label for name, label in (labels or {}).items()}
     wanted = {role: value for role, value in stated.items() if role in roles}
     return Source(frame, wanted, known_labels | own_labels, credit)
 

@@ -111,6 +111,8 @@ def _put(cells: pd.Series, gaps: np.ndarray, fills: Any) -> Any:
     """Return a column with `fills` in its gaps, in its own dtype if that can hold them."""
     if not gaps.any():
         return cells
+    if isinstance(cells.dtype, pd.SparseDtype):
+        cells = cells.sparse.to_dense()
     fills, values = np.asarray(fills), cells.array
     are_numbers = fills.dtype.kind in "iuf"
     if isinstance(values, pd.Categorical):

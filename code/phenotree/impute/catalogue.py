@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from phenotree.errors import unknown_name
+from phenotree.errors import check_choice, unknown_name
 from phenotree.impute.base import Imputer
 from phenotree.impute.boosted import BoostedImputer
 from phenotree.impute.chained import MICEImputer, MissForestImputer
@@ -30,8 +30,7 @@ IMPUTERS: dict[str, Callable[..., Imputer]] = {
 
 def make_imputer(name: str, *, random_state: int | None = 0, **options: Any) -> Imputer:
     """Build the imputer called `name`, with `options` in place of its defaults."""
-    if name not in IMPUTERS:
-        raise unknown_name("imputer", name, IMPUTERS)
+    check_choice("imputer", name, IMPUTERS)
     imputer = IMPUTERS[name]()
     known = imputer.get_params()
     for option in options.keys() - known.keys():

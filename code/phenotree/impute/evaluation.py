@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from phenotree.errors import InputError
 from phenotree.impute.base import Imputer
 from phenotree.learning.sampling import sample_rows
 from phenotree.learning.seeds import stream
@@ -41,13 +42,17 @@ def typical_code(column: Column, codes: np.ndarray) -> float:
 
 
 def trial(imputer: Imputer, schema: Schema, codes: np.ndarray, seed: int | None) -> pd.DataFrame:
-    """Hide a tenth of the cells, refit, and compare each variable's fills with a constant fill."""
+    """Hide some cells, refit, and compare each variable's fills with a constant fill."""
     rng = stream(seed, "imputer trial")
     missing = np.isnan(codes).mean(axis=0)
     codes = sample_rows(codes, _TRIAL_ROWS, rng)
-    hidden = hide_at_random(codes, 0.1, rng)
+    # Half of the rows are spared, since one method learns from complete rows alone.
+    hidden = hide_at_random(codes, 0.1, rng) & (np.arange(len(codes)) % 2 == 0)[:, None]
     shown = np.where(hidden, np.nan, codes)
-    filled = clone(imputer).fit_codes(schema, shown).fill_codes(shown)
+    try:
+        filled = clone(imputer).fit_codes(schema, shown).fill_codes(shown)
+    except InputError:  # The table only just has the rows that the imputer needs.
+        filled, hidden = shown, np.zeros_like(hidden)
     rows = []
     for index, column in enumerate(schema.columns):
         if hidden[:, index].sum() >= _FEWEST_HIDDEN:

@@ -63,8 +63,8 @@ def weighted_means(
         total = membership @ cell_weights
         mean = membership @ (cell_weights * centred) / total
         variance = np.maximum(membership @ (cell_weights * centred**2) / total - mean**2, 0)
-        clustering = (by_patient**2).sum(axis=1) / (membership**2).sum(axis=1)
-        count = total**2 / (membership**2 @ cell_weights**2) / clustering[:, None]
+        # Kish's effective number, with each row weighed against all of its patient's in the group.
+        count = total**2 / ((membership * by_patient[:, patients]) @ cell_weights**2)
         count = np.where(count >= FEWEST_PATIENTS - 1e-9, count, np.nan)
         mean = np.where(np.isnan(count), np.nan, mean + offset)
         mean[np.abs(mean) < 1e-12 * np.abs(offset)] = 0  # A mean of zeros, but for rounding.

@@ -16,6 +16,8 @@ def select_studies(
         raise InputError("Give either --table or studies, not both.")
     if table:
         return [study_of_table(table, analysis)], []
+    if analysis != "trajectories":
+        raise InputError("--analysis needs --table. A named study has its own notebooks.")
     if names:
         return [load_study(name) for name in dict.fromkeys(names)], []
     chosen, absent = [], []

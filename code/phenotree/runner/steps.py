@@ -17,7 +17,7 @@ from phenotree.runner.studies import Study
 
 _SET_BY_DRIVER = {"out", "study", "table"}
 _LIBRARIES = [
-    "phenotree", "numpy", "pandas", "scipy", "scikit-learn", "numba", "lightgbm", "statsmodels",
+    "phenotree", "numpy", "pandas", "scipy", "scikit-learn", "numba", "lightgbm",
     "matplotlib", "SurvSet",
 ]  # fmt: skip
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from phenotree.errors import InputError
 from phenotree.storage.atomic import replacing
@@ -84,6 +85,12 @@ def _pack(value: Any, members: dict[str, bytes]) -> Any:
             return value
         case list():
             return [_pack(item, members) for item in value]
+        case set() | frozenset() | range() | pd.Index():
+            return _pack(list(value), members)
+        case np.ndarray() if value.dtype.hasobject:
+            return _pack(value.tolist(), members)
+        case pd.Interval():
+            return {"interval": _pack([value.left, value.right, value.closed], members)}
         case tuple():
             return {"tuple": _pack(list(value), members)}
         case Mapping():
@@ -110,6 +117,8 @@ def _unpack(value: Any, archive: zipfile.ZipFile) -> Any:
             return [_unpack(item, archive) for item in value]
         case {"tuple": items}:
             return tuple(_unpack(items, archive))
+        case {"interval": bounds}:
+            return pd.Interval(*bounds)
         case {"dict": pairs}:
             return dict(_unpack(pairs, archive))
         case {"array": name}:

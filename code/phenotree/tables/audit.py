@@ -3,17 +3,19 @@
 Reports are passed around, so notes give counts, and no value that few rows share.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from phenotree.errors import listing
 from phenotree.learning.estimates import auc, wilson_interval
 from phenotree.tables.cells import as_numbers, is_gap
 from phenotree.tables.outcomes import Outcome
 from phenotree.tables.reading import find_column
 from phenotree.tables.schema import Column, Schema
+from phenotree.tables.strays import limits
 
 GIVES_AWAY = "may give away the outcome"
 _REVEALING_AUC = 0.95
@@ -48,19 +50,41 @@ def audit(table: pd.DataFrame, schema: Schema, outcomes: Sequence[Outcome] = ())
     return pd.DataFrame(notes, columns=list(Note._fields))
 
 
+def leak_warning(notes: pd.DataFrame, among: Collection[Hashable]) -> str:
+    """Word the give-aways among the columns that an analysis uses, or return nothing."""
+    suspects = [
+        name
+        for name in notes.loc[notes["concern"] == GIVES_AWAY, "column"].unique()
+        if name in among
+    ]
+    if not suspects:
+        return ""
+    return (
+        f"Check {listing(suspects)}: the value or its absence nearly gives away the outcome. "
+        "Ignore any column that restates it, or was recorded after it began."
+    )
+
+
 def _suspicious(column: Column, cells: pd.Series, codes: np.ndarray) -> Iterator[Note]:
     if column.pooled:
         detail = f"The {len(column.pooled)} rarest levels count as one."
         yield Note(column.name, "many levels", detail)
+    if column.is_tick:
+        yield Note(column.name, "a tick or a blank", "Blanks were read as no.")
     if column.span is None:
         return
     dropped = np.isnan(codes) & ~is_gap(cells)
-    words = int((dropped & np.isnan(as_numbers(cells))).sum())
+    numbers = as_numbers(cells)
+    words = int((dropped & np.isnan(numbers)).sum())
     if words:
         yield Note(column.name, "text among numbers", f"{_rows(words)}, treated as missing.")
     if strays := int(dropped.sum()) - words:
         detail = f"{_rows(strays)} far from all others, as a code like -999 is; treated as missing."
         yield Note(column.name, "stray values", detail)
+    low, high = limits(column.span)
+    if extremes := int((~dropped & ((numbers < low) | (numbers > high))).sum()):
+        detail = f"{_rows(extremes)} far from all others; kept, but counted as less extreme."
+        yield Note(column.name, "extreme values", detail)
     if column.kind == "continuous":
         seen = codes[~np.isnan(codes)]
         others = seen[seen != 0]

@@ -14,6 +14,8 @@ from phenotree.errors import InputError
 
 DecimalMark = Literal[".", ","]
 
+YES = frozenset({"1", "yes", "y", "true", "present", "positive"})
+NO = frozenset({"0", "no", "n", "false", "none", "absent", "negative"})
 _GAPS = frozenset(
     {"", "?", ".", "na", "n/a", "n.a.", "nan", "<na>", "null", "missing"}
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
@@ -22,7 +24,7 @@ _GAPS = frozenset(
 _GAPS_AMONG_NUMBERS = frozenset(
     {"none", "unknown", "nd", "n.d.", "-", "--", "–", "—", "inf", "-inf", "infinity", "-infinity"}
 )
-_BOUND = re.compile(r"^(?:[<>]=?|[≤≥]) ?|\+$")
+_BOUND = re.compile(r"^(?:[<>]=?|[≤≥]) ?|\+$| or more$")
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\u200b\ufeff]")
 # AA, Aa and aa are three genotypes, whereas II and ii are one stage.
 _GENOTYPE = re.compile(r"([a-hj-z])\1", re.IGNORECASE)
@@ -59,6 +61,14 @@ def is_number(text: str | None) -> bool:
 def is_bound(text: str | None) -> bool:
     """Say whether a number gives a limit, as `<0.5` and `3+` do."""
     return text is not None and bool(_BOUND.search(text))
+
+
+def none_is_a_grade(texts: Iterable[str | None]) -> bool:
+    """Say whether "None" stands below a few grades, as on a dipstick, and not for a gap."""
+    spelled = {text.lower() for text in texts if text}
+    grades = [text for text in spelled if is_number(text)]
+    has_none = "none" in spelled or ("-" in spelled and "1+" in spelled)
+    return has_none and len(grades) <= 5 and all(re.fullmatch(r"[1-5]\+?", text) for text in grades)
 
 
 def level_key(value: object) -> str:

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from phenotree.errors import InputError
+from phenotree.tables.cells import as_text
 
 _HEAD_ROWS = 60
 _NUMBER = re.compile(r"[<>+-]?[\d.,]*\d(e[+-]?\d+)?", re.IGNORECASE)
@@ -21,8 +22,8 @@ _NUMBER = re.compile(r"[<>+-]?[\d.,]*\d(e[+-]?\d+)?", re.IGNORECASE)
 _REMARK = re.compile(r"\s*(```|#|\S+ +\S)")
 
 
-def read_text_grid(path: Path, notes: list[str]) -> pd.DataFrame:
-    """Read a delimited text file, compressed or not."""
+def read_text_grid(path: Path, notes: list[str]) -> tuple[pd.DataFrame, str]:
+    """Read a delimited text file, compressed or not, and give its delimiter."""
     with pa.input_stream(path) as stream:
         decoded = charset_normalizer.from_bytes(
             stream.read(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
@@ -42,7 +43,7 @@ def read_text_grid(path: Path, notes: list[str]) -> pd.DataFrame:
     skipped = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     list(islice(skipped, header_row + 1))
     body = _parse_body(lines.read(), delimiter, len(names), skipped.line_num, notes)
-    return body.set_axis(names, axis="columns")
+    return body.set_axis(names, axis="columns"), delimiter
 
 
 def read_sheet_grid(path: Path, sheet: str | None, notes: list[str]) -> pd.DataFrame:
@@ -66,8 +67,13 @@ def _find_header(rows: list[list[str]], notes: list[str]) -> int:
     numbers = [[cell for cell in row if _NUMBER.fullmatch(cell)] for row in filled]
     width = max(map(len, filled))
     header = next(index for index, row in enumerate(filled) if len(row) > width / 2)
-    if numbers[-1] or numbers[len(rows) // 2]:
-        wordy = [index for index in range(header, min(header + 8, len(rows))) if not numbers[index]]
+    # A header may leave its first column unnamed. One that lacks more may be a row of group names.
+    names_all_but_first = len(rows[header]) < width or not rows[header][0].strip()
+    if len(set(filled[header])) < width - names_all_but_first or (
+        width <= 3 and len(rows[header]) < width
+    ):
+        later = range(header + 1, min(header + 8, len(rows)))
+        wordy = [i for i in later if not numbers[i] and _could_be_names(filled[i], filled[i + 1 :])]
         header = max([header, *wordy], key=lambda index: len(set(filled[index])))
 
     # Years or visit numbers can be names, but they come in order.
@@ -79,6 +85,14 @@ def _find_header(rows: list[list[str]], notes: list[str]) -> int:
     if above := sum(map(bool, filled[:header])):
         notes.append(f"Lines above the header were passed over: {above}.")
     return header
+
+
+def _could_be_names(row: list[str], below: list[list[str]]) -> bool:
+    """Tell a header from a patient whose row happens to hold no number."""
+    values = {cell for other in below if other != row for cell in other}
+    return any(map(_NUMBER.fullmatch, values)) and all(
+        as_text(cell) and cell not in values for cell in row
+    )
 
 
 def _align_names(names: list[str], rows: list[list[str]]) -> list[str]:

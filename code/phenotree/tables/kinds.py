@@ -35,9 +35,12 @@ _ID_NAME = re.compile(
     r"|[a-z](Id|ID)$"
 )
 _DATE_NAME = re.compile(r"(?i)(^|[\W_])(date|dob)([\W_]|$)")
+_NUMBER = r"\d+(\.\d+)?"
 _RANGE = re.compile(
-    r"(?P<side>[<≤>≥]?)=? ?[\[(]?(?P<start>\d+(\.\d+)?)(\+| ?(-|–|,|to) ?\d+(\.\d+)?[\])]?)?"
+    rf"(?P<side>[<≤>≥]?)=? ?[\[(]?(?P<start>{_NUMBER})(\+| or more| ?(-|–|,|to) ?{_NUMBER}[\])]?)?"
 )
+_STAGE_WORD = re.compile(r"^(stage|grade|class) ?|^p?t(?=[0-4]$)")
+_BELOW_ALL = ("none", "-", "negative", "neg", "trace")
 _SCALES = [
     ["no", "none", "absent", "normal", "minimal", "mild", "moderate", "severe", "very severe"],
     [
@@ -82,13 +85,17 @@ def infer_schema(
 
 
 def describe_column(
-    values: pd.Series, spec: KindSpec | None = None, *, mask_strays: bool = True
+    values: pd.Series, spec: KindSpec | None = None, *, mask_strays: bool = True, ticks: bool = True
 ) -> Column | str:
     """Return the column that `values` form, or the reason they form none."""
     if isinstance(spec, str):
         check_choice(f"kind, for column {values.name!r}, called", spec, get_args(Kind))
+    elif not isinstance(spec, Sequence | None):
+        raise InputError(f"The kind of {values.name!r} must be a name or a list, not {spec!r}.")
     if values.dtype.kind in "mM":
         return "holds dates"
+    if values.dtype == object and not all(isinstance(cell, Hashable) for cell in values):
+        return "holds lists or other nested values"
     is_listed = spec is not None and not isinstance(spec, str)
     as_levels = is_listed or spec == "nominal"
     counts = cells.count_levels(values) if as_levels or not cells.holds_numbers(values) else None
@@ -101,16 +108,32 @@ def describe_column(
         column = _describe_quantity(values, kind, mask_strays)
     else:
         column = _describe_category(values, counts, kind)
+    if column == CONSTANT and ticks and spec is None:
+        return _as_tick(values) or CONSTANT
     if kind == "binary" and isinstance(column, Column) and len(column.levels) > 2:
         raise InputError(f"Column {values.name!r} has {len(column.levels)} values: not binary.")
     return column
 
 
+def _as_tick(values: pd.Series) -> Column | None:
+    """Read a column of "yes" or blank as yes or no, unless its blanks are few enough to be gaps."""
+    (tick,) = list(cells.count_levels(values))[:1]
+    if cells.level_key(tick) not in cells.YES | {"x", "✓"} or cells.is_gap(values).mean() < 0.3:
+        return None
+    return Column(
+        values.name,
+        "binary",
+        ["no" if isinstance(tick, str) else type(tick)(0), tick],
+        is_tick=True,
+    )
+
+
 def _is_quantity(values: pd.Series, counts: dict[Any, int]) -> bool:
     """Say whether a column of text holds numbers, give or take a word typed in place of one."""
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        return False
     rows = {str(level).strip(): count for level, count in counts.items()}
+    is_factor = isinstance(values.dtype, pd.CategoricalDtype) and len(rows) <= MOST_NOMINAL_LEVELS
+    if is_factor or cells.none_is_a_grade(rows):
+        return False
     numbers, words = [list(filter(test, rows)) for test in (cells.is_number, cells.is_word)]
     if not numbers or sum(bool(_CODE.fullmatch(text)) for text in rows) > 2:
         return False
@@ -157,7 +180,9 @@ def _describe_category(
             return reason
         if len(levels) > max(MOST_ORDINAL_LEVELS, sum(counts.values()) / 2):
             return "holds free text or identifiers"
-    order = None if kind == "nominal" else _natural_order(values, levels)
+    # "Unknown" has no place on a scale, so there it is a gap.
+    graded = [level for level in levels if cells.level_key(level) != "unknown" or len(levels) < 4]
+    order = None if kind == "nominal" else _natural_order(values, graded)
     if kind == "binary" or (kind is None and len(levels) == 2):
         return Column(values.name, "binary", order or levels)
     if order:
@@ -200,7 +225,7 @@ def _natural_order(values: pd.Series, levels: list[Any]) -> list[Any] | None:
     """Order the levels of an ordered categorical, a common scale, or ranges such as `[40-50)`."""
     if isinstance(values.dtype, pd.CategoricalDtype) and values.dtype.ordered:
         return [level for level in values.dtype.categories.tolist() if level in levels]
-    keys = {level: re.sub(r"^(stage|grade|class) ", "", cells.level_key(level)) for level in levels}
+    keys = {level: _STAGE_WORD.sub("", cells.level_key(level)) for level in levels}
     for scale in _SCALES:
         if set(keys.values()) <= set(scale):
             return sorted(levels, key=lambda level: scale.index(keys[level]))
@@ -208,10 +233,15 @@ def _natural_order(values: pd.Series, levels: list[Any]) -> list[Any] | None:
         return None
     starts = {}
     for level, key in keys.items():
-        if not (match := _RANGE.fullmatch(key)):
+        if key in _BELOW_ALL:
+            starts[level] = (-1.0, _BELOW_ALL.index(key))
+        elif match := _RANGE.fullmatch(key):
+            starts[level] = (
+                float(match["start"]),
+                {"<": -1, "≤": -1, ">": 1}.get(match["side"], 0),
+            )
+        else:
             return None
-        side = {"<": -1, "≤": -1, ">": 1}.get(match["side"], 0)
-        starts[level] = (float(match["start"]), side)
     is_code = all(key.isdigit() for key in keys.values()) and len(levels) > MOST_ORDINAL_LEVELS
     return None if is_code else sorted(levels, key=starts.__getitem__)
 

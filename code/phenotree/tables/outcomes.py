@@ -10,26 +10,30 @@ import pandas as pd
 
 from phenotree.errors import InputError, listing, unknown_name
 from phenotree.storage.archive import storable
-from phenotree.tables.cells import as_numbers, is_gap, level_key
+from phenotree.tables.cells import NO, YES, as_numbers, count_levels, is_gap, level_key
 from phenotree.tables.kinds import describe_column
 from phenotree.tables.reading import find_column
 from phenotree.tables.schema import Column
 
-_NO = {"0", "no", "n", "false", "f", "none", "absent", "negative"}
-_NO_EVENT = _NO | {
-    "alive",
-    "living",
-    "survived",
-    "censored",
-    "control",
-    "healthy",
-    "benign",
-    "good",
+_WELL = {"alive", "living", "survived", "censored", "control", "healthy", "benign", "good"}
+_EVENT = YES | {
+    "dead",
+    "died",
+    "death",
+    "deceased",
+    "event",
+    "case",
+    "poor",
+    "pathogenic",
+    "malignant",
 }
-_EVENT = {"1", "yes", "y", "true", "dead", "died", "death", "deceased", "event", "case", "poor"}
-_EVENT |= {"present", "positive", "pathogenic", "malignant"}
-# In a yes/no column with such a name, "yes" is the good news.
-_GOOD_NEWS = {"alive", "is_alive", "survived", "survivor", "censored", "recovered", "cured"}
+_UNKNOWN = re.compile(
+    r"unk(nown)?|uncertain|pending|refused|not (known|recorded|assessed|available)"
+)
+_LOST = re.compile(r"ltfu|withdr(ew|awn)|lost( to follow[ -]?up)?")
+# Words in a yes/no column's name that make "yes" the good news, and words that leave it in doubt.
+_GOOD_NEWS = {"alive", "survived", "survivor", "censored", "recovered", "cured"}
+_EITHER_WAY = {"survival", "surv", "censor", "cens"}
 
 
 @storable
@@ -41,19 +45,26 @@ class Outcome:
     events: Sequence[Any] = ()
 
     @classmethod
-    def of(cls, cells: pd.Series, events: object = None) -> Self:
-        """Read an outcome column. `events` names the level, or levels, that count as the event."""
-        column = describe_column(cells, None if events is None else "nominal")
-        if not isinstance(column, Column):
-            raise InputError(f"The outcome {cells.name!r} {column}.")
-        if events is None:
-            return cls(column, _evident_events(column))
+    def of(cls, cells: pd.Series, events: object = None, *, has_time: bool = False) -> Self:
+        """Read an outcome column. `events` names the level, or levels, that count as the event.
+
+        A patient lost to follow-up is unknown or, if there is a follow-up time, censored at it.
+        """
+        stated = events if isinstance(events, list | tuple) else [] if events is None else [events]
+        stated_keys, counts = set(map(level_key, stated)), count_levels(cells)
+        lost = [level for level in counts if _LOST.fullmatch(level_key(level))]
+        unsure = {level_key(level) for level in counts if is_unknown(level)} - stated_keys
+        known = cells[~cells.astype(object).map(level_key).isin(unsure)] if unsure else cells
+        column = _outcome_column(known, is_stated=bool(stated))
         spelling = {level_key(level): level for level in column.levels}
-        stated = events if isinstance(events, list | tuple) else [events]
         for level in stated:
             if level_key(level) not in spelling:
                 raise unknown_name(f"level of {cells.name!r} called", level, column.levels)
-        return cls(column, [spelling[level_key(level)] for level in stated])
+        events = [spelling[level_key(level)] for level in stated] or _evident_events(column, counts)
+        if has_time and events and column.span is None:
+            censored = [level for level in lost if level_key(level) in unsure]
+            column = Column(column.name, "nominal", [*column.levels, *censored])
+        return cls(column, events)
 
     @property
     def name(self) -> Hashable:
@@ -78,6 +89,11 @@ class Outcome:
         return np.interp(np.rint(codes), np.arange(len(is_event)), is_event)
 
 
+def is_unknown(level: object) -> bool:
+    """Say whether an outcome's level says only that the outcome is not known."""
+    return bool(_UNKNOWN.fullmatch(key := level_key(level)) or _LOST.fullmatch(key))
+
+
 def follow_up_times(cells: pd.Series) -> np.ndarray:
     if cells.dtype.kind == "m":
         cells = cells / pd.Timedelta(days=1)
@@ -99,19 +115,49 @@ def by_horizon(time_label: str, horizon: float) -> str:
     return f"by {time_label} {horizon:g}"
 
 
-def _evident_events(column: Column) -> list[Any]:
-    levels = list(column.levels)
-    keys = [level_key(level) for level in levels]
-    if column.kind == "binary" and level_key(column.name) in _GOOD_NEWS and _NO & set(keys):
-        return [level for level, key in zip(levels, keys, strict=True) if key in _NO]
-    if _NO_EVENT & set(keys) and (column.span is None or levels[0] == 0):
-        # Covers both yes/no and codes such as "0 alive, 1 to 7 causes of death".
-        if events := [level for level in levels if level_key(level) not in _NO_EVENT]:
-            return events
-    elif column.span is not None or column.kind == "ordinal":
-        return levels[1:] if column.kind == "binary" else []
-    elif events := [level for level in levels if level_key(level) in _EVENT]:
-        return events
+def _outcome_column(cells: pd.Series, *, is_stated: bool) -> Column:
+    column = describe_column(cells, ticks=False)
+    if is_stated and isinstance(column, Column) and column.kind == "continuous":
+        column = describe_column(cells, "ordinal")
+    if not isinstance(column, Column):
+        raise InputError(f"The outcome {cells.name!r} {column}.")
+    # Pooling rare levels would make all of them events along with any one.
+    return (
+        Column(column.name, "nominal", [*column.levels, *column.pooled[1:]])
+        if column.pooled
+        else column
+    )
+
+
+def _evident_events(column: Column, counts: dict[Any, int]) -> list[Any]:
+    """Return the levels that are events, or none for an amount. Refuse what is in doubt."""
+    keys = {level: level_key(level) for level in column.levels}
+    levels = list(keys)
+    name_words = set(re.findall("[a-z]+", str(column.name).lower()))
+    noes = [level for level in levels if keys[level] in NO]
+    rest = [level for level in levels if keys[level] not in NO | _WELL]
+    evident = [level for level in rest if _EVENT & set(re.findall(r"\w+", keys[level]))]
+    is_yes_no = column.kind == "binary" and bool(noes)
+
+    if is_yes_no and name_words & _GOOD_NEWS:
+        return noes
+    if is_yes_no and name_words & _EITHER_WAY:
+        pass
+    elif column.span is not None:
+        zeros = sum(count for level, count in counts.items() if level_key(level) == "0")
+        # Mostly zeros, as in "0 alive, 1 to 7 causes of death". A scale or count is an amount.
+        if column.kind == "binary" or (
+            levels and levels[0] == 0 and 2 * zeros >= sum(counts.values())
+        ):
+            return levels[1:]
+        if levels != [-1, 0, 1]:
+            return []
+    elif rest and len(rest) < len(levels) and (noes or column.kind == "binary" or evident == rest):
+        return rest
+    elif column.kind == "binary" and len(evident) == 1:
+        return evident
+    elif column.kind == "ordinal" and not {"poor", "good"} & set(keys.values()):
+        return []
     raise InputError(
         f"Which level of the outcome {column.name!r} is the event: {listing(levels)}? Name it, as "
         f"in --outcome '{column.name}={levels[-1]}' or events={{{column.name!r}: {levels[-1]!r}}}."

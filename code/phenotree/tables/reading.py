@@ -36,7 +36,7 @@ def read_table(
     if not path.is_file():
         problem = "is a folder, not a table" if path.is_dir() else "does not exist"
         raise InputError(f"{path} {problem}.")
-    notes: list[str] = []
+    notes, delimiter = list[str](), ","
     try:
         if path.suffix.lower() in {".parquet", ".pq"}:
             table = pd.read_parquet(path)
@@ -44,10 +44,11 @@ def read_table(
         elif path.suffix.lower() in _WORKBOOKS:
             table = _keep_data(read_sheet_grid(path, sheet, notes), notes)
         else:
-            table = _keep_data(read_text_grid(path, notes), notes)
+            grid, delimiter = read_text_grid(path, notes)
+            table = _keep_data(grid, notes)
         if table.empty:
             raise InputError("It has column names but no rows.")
-        table = _type_columns(table, {cells.level_key(name) for name in text}, notes)
+        table = _type_columns(table, {cells.level_key(name) for name in text}, delimiter, notes)
     except (OSError, ValueError, csv.Error, CalamineError) as error:
         raise InputError(f"Cannot read {path}. {error}") from error
     table.attrs = {"notes": notes}
@@ -56,6 +57,8 @@ def read_table(
 
 def as_table(data: pd.DataFrame | np.ndarray) -> pd.DataFrame:
     """Return `data` as a DataFrame whose columns can be told apart by name."""
+    if isinstance(data, str | Path):
+        raise InputError(f"Expected a table, not the name {str(data)!r}. Call read_table first.")
     table = data if isinstance(data, pd.DataFrame) else pd.DataFrame(data)
     if not table.columns.is_unique:
         repeated = table.columns[table.columns.duplicated()].unique()
@@ -114,15 +117,19 @@ def _ends_with_summary(table: pd.DataFrame) -> bool:
     if len(last) == 1 and table.shape[1] > 2 and " " in last.iloc[0]:
         return not table[last.index[0]].iloc[:-1].str.contains(" ").any()
     # "Total" can be a real level, as of a gastrectomy, but then other rows have it too.
-    labels = last[last.str.fullmatch(_SUMMARY)]
-    return any((table[name] == label).sum() == 1 for name, label in labels.items())
+    name, label = last.index[0], last.iloc[0]
+    return bool(re.fullmatch(_SUMMARY, label) and (table[name] == label).sum() == 1)
 
 
-def _type_columns(table: pd.DataFrame, verbatim: set[str], notes: list[str]) -> pd.DataFrame:
+def _type_columns(
+    table: pd.DataFrame, verbatim: set[str], delimiter: str, notes: list[str]
+) -> pd.DataFrame:
     typed = dict(as_table(table).items())
     textual = {name: column for name, column in typed.items() if column.dtype == "str"}
     sample = {value for column in textual.values() for value in column.array[:200].tolist()}
     decimal = cells.decimal_mark(map(cells.as_text, sample))
+    if decimal == delimiter:  # There "1,2" may be a list, and is no reason to read 1.010 as 1010.
+        decimal = None
     for name, column in textual.items():
         if cells.level_key(name) in verbatim:
             typed[name] = column.mask(column == "")
@@ -151,7 +158,9 @@ def _typed_numbers(
     """Convert a column of numbers as people type them, or return None if it holds anything else."""
     positions, values = cells.distinct(column)
     texts = [cells.as_text(value) for value in values]
-    if any(cells.is_word(text) or _IDENTIFIER.fullmatch(text or "") for text in texts):
+    if cells.none_is_a_grade(texts) or any(
+        cells.is_word(text) or _IDENTIFIER.fullmatch(text or "") for text in texts
+    ):
         return None
     numbers = cells.parse_numbers(texts, column.name, decimal)
     spelled = {
@@ -170,6 +179,8 @@ def _typed_numbers(
             return None
         name = column.name
         notes.append(f"Values in {name!r} that give a limit were read as that limit: {bounds}.")
+    if words := [text for text in texts if text and text not in spelled]:
+        notes.append(f"In {column.name!r}, {listing(words)} among the numbers counted as missing.")
     return numbers[positions]
 
 

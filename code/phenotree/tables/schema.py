@@ -13,9 +13,9 @@ import pandas as pd
 from pandas.api.extensions import take
 
 from phenotree.storage.archive import storable
-from phenotree.tables.cells import as_numbers, distinct, is_gap, level_key
+from phenotree.tables.cells import NO, YES, as_numbers, distinct, is_gap, level_key
 from phenotree.tables.reading import as_table, find_column
-from phenotree.tables.strays import is_stray
+from phenotree.tables.strays import is_code, limits
 
 Kind = Literal["binary", "ordinal", "continuous", "nominal"]
 
@@ -33,20 +33,24 @@ class Column:
     pooled: Sequence[Any] = ()
     #: Lowest and highest plausible value, for a column of quantities.
     span: tuple[float, float] | None = None
-    #: Whether values far outside `span` count as gaps.
+    #: Whether codes such as -999 count as gaps, and extremes are held near `span`.
     masks_strays: bool = False
     is_whole: bool = False
+    #: Whether the column is a tick or a blank, so that a blank is its first level.
+    is_tick: bool = False
 
     def encode(self, cells: pd.Series) -> np.ndarray:
         """Return the codes of `cells`. What this column cannot hold becomes a gap."""
         if self.span is None:
-            return self._encode_text(cells)
+            codes = self._encode_text(cells)
+            return np.where(is_gap(cells), 0, codes) if self.is_tick else codes
         numbers = as_numbers(cells)
         if self.kind == "binary":  # A third value has no place between the two.
             is_high = numbers == self.levels[1]
             return np.where(is_high | (numbers == self.levels[0]), is_high, np.nan)
         if self.masks_strays:
-            numbers[is_stray(numbers, *self.span)] = np.nan
+            numbers[is_code(numbers, self.span, is_whole=self.is_whole)] = np.nan
+            np.clip(numbers, *limits(self.span), out=numbers)
         if self.kind == "continuous":
             return numbers
         # An unseen grade or count has a place among the known ones.
@@ -80,6 +84,9 @@ class Column:
 
     def _encode_text(self, cells: pd.Series) -> np.ndarray:
         code_of = dict.fromkeys(map(level_key, self.pooled), len(self.levels) - 1)
+        for code, level in enumerate(self.levels if self.kind == "binary" else ()):
+            for synonyms in (NO, YES):
+                code_of |= dict.fromkeys(synonyms, code) if level_key(level) in synonyms else {}
         code_of |= {level_key(level): code for code, level in enumerate(self.levels)}
         positions, values = distinct(cells)
         codes = [code_of.get(level_key(value), np.nan) for value in values[:-1]]
@@ -113,6 +120,15 @@ class Schema:
         """Return the table that `codes` stand for."""
         decoded = {column.name: column.decode(codes[:, j]) for j, column in enumerate(self.columns)}
         return pd.DataFrame(decoded, index=index)
+
+    def held_in(self, codes: np.ndarray) -> np.ndarray:
+        """Mark cells that were so extreme that they count as less than they are."""
+        marks = np.zeros(codes.shape, dtype=bool, order="F")
+        for column, values, marked in zip(self.columns, codes.T, marks.T, strict=True):
+            if column.kind == "continuous" and column.span and column.masks_strays:
+                low, high = limits(column.span)
+                marked[:] = (values == low) | (values == high)
+        return marks
 
     def unrecognised(self, table: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
         """Mark cells that hold something but were coded as gaps: new levels, strays and words."""

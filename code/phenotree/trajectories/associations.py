@@ -16,6 +16,7 @@ from phenotree.learning.testing import centred_ranks, combined_p, exact_p, q_val
 from phenotree.trajectories.cohort import PlacedCohort
 from phenotree.trajectories.curves import variance_explained
 from phenotree.trajectories.measures import Measure
+from phenotree.trajectories.survival import first_follow_up, log_rank_p
 
 # A graded variable with this share at one level is too sparse for a rank test's approximation.
 _SPARSE = 0.8
@@ -37,28 +38,40 @@ def associations(cohort: PlacedCohort) -> Associations:
     measures = cohort.measures
     first = cohort.first_rows
     values = np.column_stack([measure.values[first] for measure in measures])
-    # Unequal follow-up would bias a plain test of an outcome. The Cox model is its test.
-    is_censored = [
-        measure.weights is not None and np.ptp(measure.weights) > 0 for measure in measures
-    ]
-    values[:, is_censored] = np.nan
+    # Patients lost before the horizon would bias a plain test, so the log-rank test replaces it.
+    weights = measures[0].weights
+    follow_up = first_follow_up(cohort) if weights is not None and np.ptp(weights) > 0 else None
+    if follow_up:
+        values[:, 0] = np.nan
+
+    def compared(groups: dict[int, np.ndarray]) -> pd.DataFrame:
+        table = contrasts(values, measures, groups)
+        if follow_up and groups:
+            among = np.any(list(groups.values()), axis=0)
+            table.loc[:: len(measures), "p"] = [
+                log_rank_p(follow_up, rows * 1.0, among) for rows in groups.values()
+            ]
+        return table
 
     segments = {segment: cohort.segment[first] == segment for segment in cohort.routes.segments}
-    by_segment = contrasts(values, measures, segments).rename(columns={"group": "segment"})
-    forks = []
-    for fork, branches in cohort.routes.branches().items():
-        groups = {
-            name: np.isin(cohort.projection.edge[first], edges) for name, edges in branches.items()
-        }
-        forks.append(contrasts(values, measures, groups).assign(fork=fork))
-    by_fork = pd.concat(
-        forks or [contrasts(values, measures, {}).assign(fork=0)], ignore_index=True
-    )
+    by_segment = compared(segments).rename(columns={"group": "segment"})
+    edges = cohort.projection.edge[first]
+    forks = [
+        compared({name: np.isin(edges, way) for name, way in ways.items()}).assign(fork=fork)
+        for fork, ways in cohort.routes.branches().items()
+    ]
+    by_fork = pd.concat(forks or [compared({}).assign(fork=0)], ignore_index=True)
+    by_trajectory = _trends(cohort, values, measures, first)
+    if follow_up:
+        times = cohort.pseudotime[first]
+        by_trajectory.loc[:: len(measures), "p"] = [
+            log_rank_p(follow_up, times, rows[first]) for rows in cohort.on_trajectory.values()
+        ]
     tables = (
         _overall(values, measures, list(segments.values()), by_segment),
         by_segment,
         by_fork.rename(columns={"group": "branch"}),
-        _trends(cohort, values, measures, first),
+        by_trajectory,
     )
     return Associations(
         *(table.assign(q=q_values(table["p"].to_numpy(dtype=float))) for table in tables)
@@ -80,9 +93,11 @@ def contrasts(values: np.ndarray, measures: Sequence[Measure], groups: dict) -> 
     with np.errstate(divide="ignore", invalid="ignore"):
         centre = np.nansum(values, axis=0) / total
         centred = np.nan_to_num(values - centre)
-        deviation = np.sqrt((centred**2).sum(axis=0) / total)
         excess = np.where(estimable, member @ centred, np.nan)
         mean, rest = centre + excess / inside, centre - excess / (total - inside)
+        between = excess**2 * total / (inside * (total - inside))
+        deviation = np.sqrt(np.maximum((centred**2).sum(axis=0) - between, 0) / (total - 2))
+        deviation[deviation == 0] = np.nan
         angles = 2 * np.arcsin(np.sqrt(np.clip([mean, rest], 0, 1)))
         effect = np.where(is_share, angles[0] - angles[1], (mean - rest) / deviation)
         enrichment = np.where(is_share, (mean - centre) / (mean + centre), np.nan)

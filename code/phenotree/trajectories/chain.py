@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from phenotree.errors import check_choice, check_number
+from phenotree.errors import InputError, check_choice, check_number
 from phenotree.impute.base import Imputer
 from phenotree.impute.catalogue import make_imputer
 from phenotree.learning.components import elbow
@@ -103,6 +103,8 @@ class Chain:
         for name in ("n_components", "min_segment_size"):
             if getattr(self, name) is not None:
                 check_number(name, getattr(self, name), 1, whole=True)
+        if not isinstance(self.imputer_options, Mapping | None):
+            raise InputError("imputer_options must pair options with values, as in {rank = 5}.")
         make_imputer(self.imputer, **(self.imputer_options or {}))
         self.make_tree(self._stated_shape(2)).check_options()
 
@@ -200,9 +202,9 @@ class Chain:
         )
 
     def _elasticity(self, default: tuple[float, float]) -> tuple[float, float]:
-        return default[0] if self.stretch is None else self.stretch, default[
-            1
-        ] if self.bend is None else self.bend
+        stretch = default[0] if self.stretch is None else self.stretch
+        bend = default[1] if self.bend is None else self.bend
+        return stretch, bend
 
     def _sample(self, codes: np.ndarray) -> np.ndarray:
         return sample_rows(codes, _SCALING_ROWS, stream(self.random_state, "scaling rows"))

@@ -12,7 +12,7 @@ from phenotree.learning.estimates import Estimate, weighted_means
 from phenotree.learning.splits import one_row_each
 from phenotree.tables.cells import level_key
 from phenotree.tables.reading import find_column
-from phenotree.tables.roles import group_numbers
+from phenotree.tables.roles import group_numbers, visit_order
 from phenotree.trajectories.measures import Measure, measures_of
 from phenotree.trajectories.model import TrajectoryModel
 from phenotree.trajectories.naming import leading_features
@@ -38,9 +38,7 @@ class PlacedCohort:
         #: An unbranched tree is one segment, so it is compared in stages instead.
         self.is_branched = len(model.routes_.segments) > 1
         self.part = "segment" if self.is_branched else "stage"
-        self.routes = (
-            model.routes_ if self.is_branched else model.routes_.in_stages(self.projection.edge)
-        )
+        self.routes = model.parts_
         self.segment = self.routes.edge_segments[self.projection.edge]
         self.pseudotime = self.placed["pseudotime"].to_numpy()
         self.patients = group_numbers(table, model.id if self.has(model.id) else None)
@@ -57,9 +55,15 @@ class PlacedCohort:
         return "patient" if self.patients.max() + 1 == len(self.table) else "record"
 
     @cached_property
+    def visits(self) -> np.ndarray:
+        """A number that rises with each row's visit."""
+        return visit_order(self.table, self.model.visit if self.has(self.model.visit) else None)
+
+    @cached_property
     def first_rows(self) -> np.ndarray:
         """The position of each patient's first row, for tests that need independent rows."""
-        return one_row_each(self.patients)
+        in_time = np.argsort(self.visits, kind="stable")
+        return np.sort(in_time[one_row_each(self.patients[in_time])])
 
     @cached_property
     def reach(self) -> np.ndarray:

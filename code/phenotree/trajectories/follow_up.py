@@ -40,7 +40,9 @@ class FollowUp:
         for name in stated.keys() - set(names):
             raise unknown_name("outcome", name, names)
         varying = [
-            Outcome.of(table[name], stated.get(name))
+            Outcome.of(
+                table[name], stated.get(name), has_time=time is not None and name == names[0]
+            )
             for name in names
             if describe_column(table[name]) != CONSTANT
         ]

@@ -7,10 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from phenotree.learning.estimates import FEWEST_PATIENTS
-from phenotree.tables.cells import level_key
+from phenotree.tables.cells import YES, level_key
 from phenotree.tables.schema import Column
-
-_YES = {"1", "yes", "y", "true", "present", "positive"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +44,7 @@ def measures_of(
         return str(column.levels[code]) if is_common(code) else "(rare level)"
 
     if column.kind == "binary":
-        if level_key(column.levels[1]) in _YES:
+        if level_key(column.levels[1]) in YES:
             phrases = (subject, "female" if subject == "male sex" else f"no {subject}")
             yield Measure(column.name, label, codes, True, role, phrases)
         else:

@@ -17,7 +17,7 @@ from phenotree.learning.splits import one_row_each
 from phenotree.storage.archive import storable, write_archive
 from phenotree.tables.kinds import KindSpec
 from phenotree.tables.reading import as_table
-from phenotree.tables.roles import assign_roles, group_numbers, visit_order
+from phenotree.tables.roles import as_list, assign_roles, group_numbers, visit_order
 from phenotree.trajectories.chain import Chain
 from phenotree.trajectories.follow_up import FollowUp
 from phenotree.trajectories.roots import RootRule, node_means
@@ -51,6 +51,8 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         The components, the choice of shape, and the `PrincipalTree` before and after tidying.
     routes_
         The tree that patients are placed on, with its root, segments and trajectories.
+    parts_
+        The same, or for an unbranched tree the same cut into three stages.
     root_rule_
         How the root was chosen, in words.
     """
@@ -152,12 +154,12 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
 
     def fit_imputer(self, table: pd.DataFrame) -> Self:
         """Learn to fill the gaps."""
-        self.imputer_ = self._chain.impute(self.screening_.schema, self._fitting_rows(table)[0])
+        self.imputer_ = self._chain.impute(self.screening_.schema, self.fitting_rows(table)[0])
         return self
 
     def fit_tree(self, table: pd.DataFrame) -> Self:
         """Choose the tree's shape, grow it in the principal components, and tidy it."""
-        codes, fits = self._fitting_rows(table)
+        codes, fits = self.fitting_rows(table)
         patients = group_numbers(as_table(table), self.id)[fits]
         self.geometry_ = self._chain.grow(self.quantifier_, self.imputer_, codes, patients)
         return self
@@ -165,7 +167,7 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
     def fit_root(self, table: pd.DataFrame) -> Self:
         """Choose where pseudotime starts, and learn what is usual at each place on the tree."""
         table, skeleton = as_table(table), self.geometry_.skeleton
-        codes, fits = self._fitting_rows(table)
+        codes, fits = self.fitting_rows(table)
         points, left_over = self.geometry_.embedding.embed(codes)
         if isinstance(self.root, str | None):
             rule = RootRule.of(self.root, table, self.follow_up_).among(fits)
@@ -183,10 +185,15 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         self.edge_shares_ = np.bincount(projection.edge, minlength=len(skeleton.edges)) / len(
             points
         )
+        self.parts_ = (
+            self.routes_ if len(skeleton.forks) else self.routes_.in_stages(self.edge_shares_)
+        )
         self.node_risks_ = None
         if self.follow_up_.outcomes:
-            values, weights = self.follow_up_.observe(table)
-            self.node_risks_ = node_means(skeleton, projection, values[fits], weights[fits])
+            # Drop-out may differ along the tree, so it is allowed for within each part.
+            parts = self.parts_.edge_segments[projection.edge]
+            values, weights = self.follow_up_.observe(table[fits], strata=parts)
+            self.node_risks_ = node_means(skeleton, projection, values, weights)
         return self
 
     def transform(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -215,6 +222,8 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
             "pseudotime_high": np.minimum(position.pseudotime + margin, routes.depths.max()),
             "distance": distance,
         }
+        if len(routes.segments) == 1:
+            placed["stage"] = self.parts_.edge_segments[projection.edge]
         if self.node_risks_ is not None:
             placed["risk"] = projection.interpolate(routes.skeleton, self.node_risks_)
         placed |= {
@@ -224,7 +233,7 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
             "missing": gaps.mean(axis=1),
             "too_incomplete": ~self.screening_.fits(codes),
             "unrecognised_values": schema.unrecognised(table, codes).any(axis=1),
-            "far_from_tree": distance > self.far_distance_,
+            "far_from_tree": (distance > self.far_distance_) | schema.held_in(codes).any(axis=1),
         }
         return pd.DataFrame(placed, index=table.index)
 
@@ -236,7 +245,7 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         It uses one random row of each patient, and at most 5,000 patients.
         """
         self._check_fitted()
-        codes, fits = self._fitting_rows(table)
+        codes, fits = self.fitting_rows(table)
         order = stream(self.random_state, "tested rows").permutation(len(codes))
         patients = group_numbers(as_table(table), self.id)[fits][order]
         rows = order[one_row_each(patients)][:MOST_PATIENTS]
@@ -283,6 +292,20 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
             pruned.fit_root(table)
         return summarise(pruned, pruned.transform(table), refits, removed)
 
+    @property
+    def text_columns(self) -> list[Hashable]:
+        """What to read as text in a new file, where "80+" alone would pass for a number."""
+        columns = [
+            *self.screening_.usable.columns,
+            *(each.column for each in self.follow_up_.outcomes),
+        ]
+        named = [
+            each.name
+            for each in columns
+            if each.levels and all(isinstance(level, str) for level in each.levels)
+        ]
+        return [*as_list(self.id), *named]
+
     def save(self, path: str | Path) -> None:
         """Write the model as one file, which `phenotree.load` reads back."""
         write_archive(path, self)
@@ -291,7 +314,8 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
     def _chain(self) -> Chain:
         return Chain(**{option.name: getattr(self, option.name) for option in fields(Chain)})
 
-    def _fitting_rows(self, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    def fitting_rows(self, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """Return the codes of the rows that pass the row filter, and the mask that marks them."""
         codes = self.screening_.schema.encode(table)
         fits = self.screening_.fits(codes)
         return codes[fits], fits

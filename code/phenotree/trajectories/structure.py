@@ -20,7 +20,7 @@ from phenotree.tree.tidying import extend
 
 MOST_PATIENTS = 5_000
 BRANCHING, GRADIENT, NO_STRUCTURE = "branching", "single gradient", "no structure"
-_ALPHA = 0.05
+ALPHA = 0.05
 # Nodes, stretch and bend.
 _STIFF_CURVE = (8, 0.05, 0.3)
 
@@ -67,9 +67,9 @@ def structure_test(
     is_bent = geometry.selection.chosen.topology != "line"  # A ring, for one, has no correlation.
     verdict = (
         BRANCHING
-        if p_value <= _ALPHA
+        if p_value <= ALPHA
         else GRADIENT
-        if gradient_p_value <= _ALPHA or is_bent
+        if gradient_p_value <= ALPHA or is_bent
         else NO_STRUCTURE
     )
     return StructureTest(

@@ -98,20 +98,23 @@ class Progress:
     @property
     def cohort_size(self) -> int:
         """The number of patients that shape the tree."""
-        fits = self.model.screening_.fits(self.model.screening_.schema.encode(self.table))
+        fits = self.model.fitting_rows(self.table)[1]
         return len(np.unique(group_numbers(self.table, self.model.id)[fits]))
 
     def imputer_trial(self) -> pd.DataFrame:
-        model, schema = self.model, self.model.screening_.schema
-        codes = schema.encode(self.table)
+        codes, _ = self.model.fitting_rows(self.table)
         return trial(
-            model.imputer_, schema, codes[model.screening_.fits(codes)], model.random_state
+            self.model.imputer_, self.model.screening_.schema, codes, self.model.random_state
         )
 
     def imputed(self) -> pd.DataFrame:
         """The variables of the tree, with their gaps filled, in the table's order."""
-        names = [name for name in self.table if name in self.model.screening_.schema.names]
-        return self.model.imputer_.transform(self.table[names])
+        schema = self.model.screening_.schema
+        table = self.table[schema.names]
+        filled = self.model.imputer_.transform(
+            table.mask(schema.unrecognised(table, schema.encode(table)))
+        )
+        return filled[[name for name in self.table if name in filled]]
 
 
 def check(parameters: Mapping[str, Any]) -> None:
@@ -151,7 +154,7 @@ def saved_verdict(work: "Workspace") -> str | None:
 
 def patient_table(cohort: PlacedCohort, stability: Stability | None) -> pd.DataFrame:
     """Return each row's place, with the uncertainty that refits showed beside it."""
-    placed = cohort.placed if cohort.is_branched else cohort.placed.assign(stage=cohort.segment)
+    placed = cohort.placed
     if stability:
         placed = pd.concat([placed, stability.patients.add_prefix("refit_")], axis="columns")
     return _with_ids(cohort.model, cohort.table, placed)
@@ -159,7 +162,7 @@ def patient_table(cohort: PlacedCohort, stability: Stability | None) -> pd.DataF
 
 def place_file(model: TrajectoryModel, path: Path) -> pd.DataFrame:
     """Place the patients of a file, keeping their ids."""
-    table = read_table(path, text=as_list(model.id))
+    table = read_table(path, text=model.text_columns)
     try:
         return _with_ids(model, table, model.transform(table))
     except InputError as error:

@@ -100,23 +100,40 @@ def _cox(at_risk: np.ndarray, events: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return logs, np.concatenate([[np.nan], np.sqrt(np.diag(covariance))])
 
 
-def _follow_up(cohort: PlacedCohort) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return times, events and segment membership, from each patient's first row."""
-    follow_up = cohort.model.follow_up_
+def first_follow_up(cohort: PlacedCohort) -> tuple[np.ndarray, np.ndarray]:
+    """Return the time and the event of each patient's first row. Either may be NaN."""
+    follow_up, first = cohort.model.follow_up_, cohort.first_rows
     if follow_up.time is None:
         raise InputError(
             "Survival curves need an outcome with real follow-up time. Name it as time."
         )
-    first = cohort.first_rows
-    times, events = (
-        follow_up.times(cohort.table)[first],
-        follow_up.outcomes[0].values(cohort.table)[first],
-    )
+    return follow_up.times(cohort.table)[first], follow_up.outcomes[0].values(cohort.table)[first]
+
+
+def log_rank_p(
+    follow_up: tuple[np.ndarray, np.ndarray], covariate: np.ndarray, among: np.ndarray
+) -> float:
+    """Return the score test of Cox's model for one covariate: for a group, the log-rank test."""
+    times, events = follow_up
+    rows = np.flatnonzero(among & ~np.isnan(times) & ~np.isnan(events))
+    rows = rows[np.argsort(-times[rows], kind="stable")]
+    x, has_event = covariate[rows], events[rows] == 1
+    at_risk = np.searchsorted(-times[rows], -times[rows][has_event], side="right")
+    mean, square = (np.cumsum(each)[at_risk - 1] / at_risk for each in (x, x**2))
+    information = (square - mean**2).sum()
+    if has_event.sum() < FEWEST_PATIENTS or information < 1e-9:
+        return np.nan
+    return float(2 * ndtr(-abs((x[has_event] - mean).sum()) / np.sqrt(information)))
+
+
+def _follow_up(cohort: PlacedCohort) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return times, events and segment membership, for the patients whose outcome is known."""
+    times, events = first_follow_up(cohort)
     known = ~np.isnan(times) & ~np.isnan(events)
     return (
         times[known],
         events[known] == 1,
-        np.equal.outer(cohort.segment[first][known], cohort.routes.segments),
+        np.equal.outer(cohort.segment[cohort.first_rows][known], cohort.routes.segments),
     )
 
 

@@ -27,7 +27,7 @@ def place_cohort(
             "--set model=data/derived/STUDY/model.phenotree."
         )
     fitted: TrajectoryModel = read_archive(model)
-    source = open_source(table, {"id": fitted.id}, labels=labels, preset=False)
+    source = open_source(table, {}, labels=labels, preset=False, text=fitted.text_columns)
     return PlacedCohort(fitted, source.table, source.labels)
 
 

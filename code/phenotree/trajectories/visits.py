@@ -4,13 +4,12 @@ import numpy as np
 import pandas as pd
 
 from phenotree.learning.estimates import weighted_means
-from phenotree.tables.roles import visit_order
 from phenotree.trajectories.cohort import PlacedCohort
 
 
 def movements(cohort: PlacedCohort) -> pd.DataFrame:
     """Return a row for each patient who has several visits, on the index of their last."""
-    order = visit_order(cohort.table, cohort.model.visit)
+    order = cohort.visits
     rows = pd.DataFrame(
         {
             "patient": cohort.patients,

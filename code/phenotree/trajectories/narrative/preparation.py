@@ -5,7 +5,7 @@ import pandas as pd
 
 from phenotree.learning.estimates import FEWEST_PATIENTS
 from phenotree.report.wording import counted, joined, percent
-from phenotree.tables.audit import GIVES_AWAY, audit
+from phenotree.tables import audit
 from phenotree.tables.cells import is_gap
 from phenotree.tables.roles import group_numbers
 from phenotree.trajectories.study import Progress
@@ -50,14 +50,14 @@ def columns(progress: Progress) -> pd.DataFrame:
 
 def concerns(progress: Progress) -> pd.DataFrame:
     model = progress.model
-    notes = audit(progress.table, model.screening_.usable, model.follow_up_.outcomes)
+    notes = audit.audit(progress.table, model.screening_.usable, model.follow_up_.outcomes)
     return notes.rename(columns=str.capitalize)
 
 
 def removed_rows(progress: Progress) -> str:
     """Say how many rows the filter holds back, and whether their outcomes differ."""
     model = progress.model
-    fits = model.screening_.fits(model.screening_.schema.encode(progress.table))
+    fits = model.fitting_rows(progress.table)[1]
     limit = f"more than {model.max_row_missing:.0%} of the variables"
     if fits.all():
         return f"No row lacks {limit}."
@@ -78,13 +78,8 @@ def removed_rows(progress: Progress) -> str:
 
 
 def leak_warning(progress: Progress, notes: pd.DataFrame) -> str:
-    suspects = notes.loc[notes["Concern"] == GIVES_AWAY, "Column"].unique()
-    in_tree = [name for name in suspects if name in progress.model.screening_.schema.names]
-    if not in_tree:
-        return ""
-    return (
-        f"Check {joined(in_tree)}: the value or its absence nearly gives away an outcome. Ignore "
-        "any column that was recorded after the outcome began, or the tree will rediscover it."
+    return audit.leak_warning(
+        notes.rename(columns=str.lower), progress.model.screening_.schema.names
     )
 
 

@@ -8,7 +8,7 @@ from phenotree.trajectories import validation
 from phenotree.trajectories.cohort import PlacedCohort
 from phenotree.trajectories.manifolds import STANDS_IN_FOR, Flattening
 from phenotree.trajectories.stability import Stability
-from phenotree.trajectories.structure import BRANCHING, GRADIENT, StructureTest
+from phenotree.trajectories.structure import ALPHA, BRANCHING, GRADIENT, StructureTest
 
 
 def verdict(test: StructureTest | None) -> str:
@@ -20,6 +20,12 @@ def verdict(test: StructureTest | None) -> str:
             f"The cohort branches. Among {tested}, a tree describes unseen patients better than a "
             "curve does, by more than it would in a cohort without branches "
             f"({stated_p(test.p_value)})."
+        )
+    if test.verdict == GRADIENT and test.gradient_p_value > ALPHA:
+        return (
+            f"The cohort forms a single, curved gradient. Among {tested}, a curve clearly predicts "
+            f"hidden values, although no straight trend stands out ({gradient}). There is no "
+            f"evidence of branches ({stated_p(test.p_value)})."
         )
     if test.verdict == GRADIENT:
         return (

@@ -12,6 +12,7 @@ from matplotlib.patches import Patch, Wedge
 from numpy.typing import ArrayLike
 
 from phenotree.errors import InputError
+from phenotree.learning.estimates import FEWEST_PATIENTS
 from phenotree.report.theme import FAINT, INK, MUTED, colour, notice, short, themed
 from phenotree.report.wording import number, percent
 from phenotree.trajectories.cohort import PlacedCohort
@@ -150,6 +151,8 @@ def support_map(cohort: PlacedCohort, support: pd.Series) -> Figure:
 @themed()
 def movement_map(cohort: PlacedCohort, moves: pd.DataFrame) -> Figure:
     """Draw an arrow from each patient's first visit to their last, for an even sample of them."""
+    if len(moves) < FEWEST_PATIENTS:
+        return notice("Too few patients have several rows to draw.")
     moves = moves.iloc[:: max(1, -(-len(moves) // _MOST_ARROWS))]
     figure, axes = map_figure(cohort, legend_rows=1)
     on_page = places(cohort)
