@@ -208,8 +208,6 @@ def test_the_explorer_selects_patients_in_jupyterlab(out, page, jupyterlab):
     fullest = int(patients["node"].mode()[0])
     page.locator(".jp-OutputArea svg circle").nth(fullest).dispatch_event("click")
     shows(f"{(patients['node'] == fullest).sum()} patients selected")
-    if os.environ.get("SHOT"):
-        page.screenshot(path="/tmp/lab.png")
 
 
 def test_the_tutorial_runs(tmp_path):

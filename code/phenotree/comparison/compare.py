@@ -166,6 +166,7 @@ def _summarise(
         summary[[name, f"{name}_low", f"{name}_high"]] = list(
             zip(mean, mean - margin, mean + margin, strict=True)
         )
+    summary[["mcc_low", "mcc_high"]] = summary[["mcc_low", "mcc_high"]].clip(-1, 1)
     summary["is_tied"] = summary.index.isin(verdict.tied)
     grouped = scores.groupby(CANDIDATE)
     averaged = [*METRICS[1:], "mcc_draw_variance", *(f"train_{metric}" for metric in METRICS)]

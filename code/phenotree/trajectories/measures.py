@@ -45,7 +45,8 @@ def measures_of(
 
     if column.kind == "binary":
         if level_key(column.levels[1]) in YES:
-            phrases = (subject, "female" if subject == "male sex" else f"no {subject}")
+            opposite = "female" if subject == "male sex" else f"no {subject}"
+            phrases = (subject, opposite.removeprefix("no no "))
             yield Measure(column.name, label, codes, True, role, phrases)
         else:
             phrases = (_level_phrase(subject, name_of(1)), _level_phrase(subject, name_of(0)))

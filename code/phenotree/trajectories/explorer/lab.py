@@ -46,7 +46,7 @@ class Explorer(ipywidgets.VBox):
         segments = [(f"{number}  {name}", number) for number, name in cohort.segment_names.items()]
         ends = {cohort.routes.root, *np.flatnonzero(cohort.routes.skeleton.degrees != 2).tolist()}
         self.segment = ipywidgets.Dropdown(
-            description=cohort.part.capitalize(), options=[("any", None), *segments]
+            description=cohort.part.capitalize(), options=[("any", 0), *segments]
         )
         self.root = ipywidgets.Dropdown(
             description="Root",
@@ -60,6 +60,7 @@ class Explorer(ipywidgets.VBox):
         super().__init__(
             [ipywidgets.HBox([self.segment, self.root, self.ids]), self.map, self.profile]
         )
+        self.profile.add_class("jp-RenderedHTMLCommon")
         self.root.observe(self._move_root, "value")
         self.map.observe(self._describe, "choice")
         for control in (self.segment, self.ids):
@@ -72,7 +73,7 @@ class Explorer(ipywidgets.VBox):
 
     def _rows(self) -> np.ndarray:
         cohort, rows = self.cohort, np.ones(len(self.cohort.table), dtype=bool)
-        if self.segment.value is not None:
+        if self.segment.value:
             rows &= cohort.segment == self.segment.value
         if nodes := self.map.choice["selected"]:
             rows &= cohort.placed["node"].isin(nodes).to_numpy()

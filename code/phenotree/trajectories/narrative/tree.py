@@ -61,7 +61,7 @@ def shape_finding(cohort: PlacedCohort) -> list[str]:
             "patients are ordered along the first principal component, which holds "
             f"{percent(share)} of the variance.",
             "The patients differ in other ways too, but those form no branches. To draw a tree "
-            "all the same, as a description, run again with --set n_nodes=30.",
+            "all the same, as a description, run again with --set n_nodes=30 --set min_support=0.",
         ]
     why = (
         "was chosen as the simplest that predicts hidden values about as well as the best"
