@@ -133,13 +133,9 @@ def draw_signs(axes: Axes, cohort: PlacedCohort, *, numbers: bool = True) -> Non
     """Mark the nodes, number the segments, letter the trajectories' ends, and star the root."""
     routes, layout = cohort.routes, cohort.layout
     axes.plot(*layout.T, "o", ms=3, color="white", mec=INK, mew=0.4, zorder=4)
-    roundel = {"boxstyle": "circle,pad=0.22", "fc": "white", "ec": INK, "lw": 0.8}
-    for segment in routes.segments if numbers else []:
-        x, y = cohort.middle_of(routes.edge_segments == segment)
-        axes.text(
-            x, y, str(segment), ha="center", va="center", zorder=6,
-            fontsize=8, fontweight="bold", bbox=roundel,
-        )  # fmt: skip
+    if numbers:
+        names = {segment: str(segment) for segment in routes.segments}
+        label_segments(axes, cohort, routes.edge_segments, names, "circle")
     axes.plot(*layout[routes.root], marker="*", ms=17, color=INK, mec="white", zorder=7)
     for name, path in routes.trajectories().items():
         outward = layout[path[-1]] - layout[path[-2]]
@@ -148,6 +144,38 @@ def draw_signs(axes: Axes, cohort: PlacedCohort, *, numbers: bool = True) -> Non
             name, layout[path[-1]], offset, textcoords="offset points", ha="center", va="center",
             fontsize=11, fontweight="bold", zorder=7,
         )  # fmt: skip
+
+
+def label_segments(
+    axes: Axes, cohort: PlacedCohort, edge_segments: np.ndarray, labels: dict[int, str], box: str
+) -> None:
+    """Label each segment at its middle or, where that is taken, at the nearest free spot."""
+    width, height = np.ptp(cohort.layout, axis=0)
+    room = max(width / 38, height / 20) * np.array(
+        [max(1, 0.4 * max(map(len, labels.values()))), 1]
+    )
+    taken = [cohort.layout[cohort.routes.root]]
+    turns = np.arange(200)
+    spiral = np.sqrt(turns / 4)[:, None] * np.column_stack(
+        [np.cos(2.4 * turns), np.sin(2.4 * turns)]
+    )
+    for segment, label in labels.items():
+        middle = cohort.middle_of(edge_segments == segment)
+        spots = middle + room * spiral
+        is_free = (np.linalg.norm((spots[:, None] - taken) / room, axis=2) >= 1).all(axis=1)
+        taken.append(spots[is_free.argmax()])
+        axes.annotate(
+            label,
+            middle,
+            tuple(taken[-1]),
+            ha="center",
+            va="center",
+            fontsize=8,
+            fontweight="bold",
+            zorder=6,
+            bbox={"boxstyle": f"{box},pad=0.22", "fc": "white", "ec": INK, "lw": 0.8},
+            arrowprops={"arrowstyle": "-", "lw": 0.6, "shrinkB": 0} if is_free.argmax() else None,
+        )
 
 
 def segment_handles(cohort: PlacedCohort) -> list[Line2D]:
@@ -182,7 +210,10 @@ def tile(cohort: PlacedCohort, rows: np.ndarray | None = None) -> Tiles:
     rows = np.ones(len(cohort.table), dtype=bool) if rows is None else rows
     points, patients = places(cohort)[rows], cohort.patients[rows]
     width = np.ptp(cohort.layout[:, 0])
-    area = (cohort.routes.skeleton.edge_lengths @ cohort.reach) * 4 * _SPREAD * width
+    # Sized for where most patients are, and not for a long branch that holds a few.
+    lengths = cohort.routes.skeleton.edge_lengths * cohort.reach + 1e-12
+    shares = np.bincount(cohort.projection.edge, minlength=len(lengths)) / len(cohort.table)
+    area = 4 * _SPREAD * width / (shares**2 / lengths).sum()
     spacing = np.clip(np.sqrt(area * 14 / max(len(np.unique(patients)), 1)), width / 70, width / 10)
     cell = spacing * np.array([1, np.sqrt(3)])
     lattices = np.stack([np.rint(points / cell), np.floor(points / cell) + 0.5])

@@ -21,6 +21,7 @@ from phenotree.trajectories.plots.metro import (
     draw_edges,
     draw_signs,
     draw_tiles,
+    label_segments,
     map_figure,
     means_by_edge,
     metro_map,
@@ -132,19 +133,8 @@ def support_map(cohort: PlacedCohort, support: pd.Series) -> Figure:
         1 + 7 * support[segments].to_numpy(),
     )
     draw_signs(axes, cohort, numbers=False)
-    box = {"boxstyle": "round,pad=0.25", "fc": "white", "ec": INK, "lw": 0.8}
-    for segment, share in support.items():
-        x, y = cohort.middle_of(segments == segment)
-        axes.text(
-            x,
-            y,
-            f"{segment}: {share:.0%}",
-            ha="center",
-            va="center",
-            fontsize=8,
-            bbox=box,
-            zorder=6,
-        )
+    labels = {segment: f"{segment}: {share:.0%}" for segment, share in support.items()}
+    label_segments(axes, cohort, segments, labels, "round")
     return figure
 
 
