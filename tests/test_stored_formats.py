@@ -1,4 +1,4 @@
-"""Models saved in each released format must open, and answer as they did. The data are simulated."""
+"""Models saved in each released format must open and answer as they did. Data are simulated."""
 
 from pathlib import Path
 

@@ -227,3 +227,11 @@ def test_a_committed_notebook_has_no_outputs_and_no_logic(path):
         node for cell in cells for node in ast.walk(ast.parse(re.sub("(?m)^%", "#", cell.source)))
     ]
     assert not any(isinstance(node, ast.FunctionDef | ast.ClassDef) for node in nodes)
+
+
+def test_the_diabetes_encoding_notebook(real_data, tmp_path):
+    real_data("diabetes/diabetic_data.csv.gz")
+    notebook = next(path for path in NOTEBOOKS if path.stem == "00_encode")
+    execute(Step(notebook, {"out": "."}, ""), tmp_path, tmp_path / "failed.ipynb", jobs=1)
+    encoded = pd.read_csv(tmp_path / "data/derived/diabetes/encoded.csv")
+    assert (len(encoded), encoded["patient"].nunique()) == (99_343, 69_990)

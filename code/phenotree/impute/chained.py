@@ -8,8 +8,6 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.experimental import enable_iterative_imputer  # noqa: F401
-from sklearn.impute import IterativeImputer
 from sklearn.linear_model import BayesianRidge
 
 from phenotree.errors import check_choice, check_number
@@ -18,6 +16,12 @@ from phenotree.impute.gaussian import GaussianImputer
 from phenotree.learning.seeds import draw_seed, stream
 from phenotree.storage.archive import storable
 from phenotree.tables.kinds import KindSpec
+
+with warnings.catch_warnings():
+    # Needed before scikit-learn 1.10, which warns that it no longer is.
+    warnings.filterwarnings("ignore", "Since version 1.10")
+    from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+    from sklearn.impute import IterativeImputer
 
 
 class ChainedImputer(Imputer):
