@@ -7,6 +7,7 @@ from phenotree.errors import InputError
 
 if TYPE_CHECKING:
     from phenotree import datasets as datasets
+    from phenotree import variants as variants
     from phenotree.comparison.compare import compare_imputers as compare_imputers
     from phenotree.impute.boosted import BoostedImputer as BoostedImputer
     from phenotree.impute.chained import MICEImputer as MICEImputer
@@ -41,7 +42,7 @@ _HOMES = {
     "load": "models",
     "read_table": "tables.reading",
 }
-_SUBPACKAGES = ["datasets"]
+_SUBPACKAGES = ["datasets", "variants"]
 
 __all__ = ["InputError", *_HOMES, *_SUBPACKAGES]
 

@@ -9,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 from phenotree.errors import InputError
+from phenotree.variants import commands as variant_commands
 
 app = typer.Typer(
     help="From an incomplete, mixed-type biomedical table to a report that can be trusted.",
@@ -17,6 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.add_typer(variant_commands.app, name="variants")
 
 
 class Effort(StrEnum):
@@ -29,6 +31,7 @@ class Analysis(StrEnum):
     trajectories = "trajectories"
     comparison = "comparison"
     validation = "validation"
+    variants = "variants"
 
 
 def _column(help: str) -> Any:
@@ -83,13 +86,13 @@ def place(
     ] = None,
 ) -> None:
     """Put new patients on a saved tree, and give their positions as CSV."""
-    from phenotree.models import load
+    from phenotree.models import load_tree
     from phenotree.storage.atomic import to_csv, write_text
     from phenotree.trajectories.study import place_file
 
     if out and out.resolve() in (model.resolve(), table.resolve()):
         raise InputError(f"--out would overwrite the input {out}.")
-    text = to_csv(place_file(load(model), table))
+    text = to_csv(place_file(load_tree(model), table))
     if out:
         write_text(out, text)
     else:

@@ -8,6 +8,7 @@ from SurvSet.data import SurvLoader
 from phenotree.datasets.catalogue import Dataset
 from phenotree.datasets.diabetes import encode, read_raw
 from phenotree.datasets.simulation import simulate_cohort
+from phenotree.errors import InputError
 
 
 def survset(name: str) -> pd.DataFrame:
@@ -50,6 +51,13 @@ def dbnsfp(dataset: Dataset) -> pd.DataFrame:
         columns=lambda name: re.sub("(_converted|_score|.raw)?_rankscore", "", name)
     )
     return scores.assign(gene=raw["genename"], pathogenic=raw["label"])
+
+
+def variant_source(dataset: Dataset) -> pd.DataFrame:
+    raise InputError(
+        f"The data set {dataset.name!r} is an input of the variant study, not a plain table. "
+        "See `phenotree variants --help`."
+    )
 
 
 def _read_variants(dataset: Dataset) -> pd.DataFrame:

@@ -23,6 +23,7 @@ _CHECKS = {
     "trajectories": "phenotree.trajectories.study",
     "validation": "phenotree.trajectories.validation",
     "comparison": "phenotree.comparison.study",
+    "variants": "phenotree.variants.study",
 }
 
 

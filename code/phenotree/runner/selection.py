@@ -1,9 +1,9 @@
 """Work out from the command line which studies to run, and the roles of their columns."""
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from phenotree.datasets.catalogue import CATALOGUE
 from phenotree.errors import InputError
 from phenotree.runner.studies import Study, known_studies, load_study, study_of_table
 
@@ -22,10 +22,13 @@ def select_studies(
     for study in map(load_study, known_studies()):
         if not study.by_default:
             continue
-        if study.input_file is None or study.input_file.is_file():
+        if datasets := study.absent_datasets():
+            remedies = "; ".join(dataset.remedy for dataset in datasets)
+            absent.append(f"{study.name} is skipped. To get its data: {remedies}")
+        elif lacking := [x for x, names in study.extras.items() if not all(map(find_spec, names))]:
+            absent.append(f'{study.name} is skipped. It needs: pip install ".[{lacking[0]}]"')
+        elif study.input_file is None or study.input_file.is_file():
             chosen.append(study)
-        elif dataset := CATALOGUE.get(study.table):
-            absent.append(f"{study.name} is skipped. To get its data: {dataset.remedy}")
         else:
             absent.append(f"{study.name} is skipped: {study.table} does not exist.")
     return chosen, absent

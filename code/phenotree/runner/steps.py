@@ -13,7 +13,7 @@ from typing import Any
 
 from phenotree.datasets.catalogue import CATALOGUE
 from phenotree.errors import InputError, unknown_name
-from phenotree.runner.studies import Study
+from phenotree.runner.studies import Study, further_inputs
 
 _SET_BY_DRIVER = {"out", "study", "table"}
 _LIBRARIES = [
@@ -67,6 +67,9 @@ def make_plan(study: Study, overrides: Mapping[str, Any]) -> Plan:
     if "model" in known:  # A saved model is an input too.
         given["model"] = str(model := Path(str(given.get("model", "model.phenotree"))).resolve())
         input_hashes |= {model.name: file_hash(model)} if model.is_file() else {}
+    if "sources" in known:  # So are a variant study's annotation sources.
+        input_hashes |= {name: _fingerprint(name) for name in further_inputs(given)}
+        given |= {name: _absolute(given[name]) for name in ("sources", "train_on") if name in given}
     key, steps = _digest([_code_hash(), versions(), input_hashes, study.title, names]), []
     for notebook, defaults in declared.items():
         parameters = {name: given.get(name, default) for name, default in defaults.items()}
@@ -130,6 +133,27 @@ def file_hash(path: Path) -> str:
 @cache
 def versions() -> dict[str, str]:
     return {library: version(library) for library in _LIBRARIES}
+
+
+def _fingerprint(name: str) -> str:
+    """Hash a data set or file. One of many gigabytes is known by its size and time instead."""
+    if name in CATALOGUE:
+        CATALOGUE[name].require()
+    path = (name in CATALOGUE and CATALOGUE[name].path) or Path(name)
+    if not path.is_file():
+        raise InputError(f"{path} is not a file.")
+    status = path.stat()
+    is_large = status.st_size > 1 << 30
+    return f"{status.st_size} bytes at {status.st_mtime_ns}" if is_large else file_hash(path)
+
+
+def _absolute(given: Any) -> Any:
+    """Make files' paths hold in the folder where notebooks run."""
+    if isinstance(given, dict):
+        return {name: _absolute(one) for name, one in given.items()}
+    if isinstance(given, list):
+        return list(map(_absolute, given))
+    return given if not given or given in CATALOGUE else str(Path(str(given)).absolute())
 
 
 def _parse_value(text: str) -> Any:

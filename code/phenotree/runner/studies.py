@@ -2,12 +2,13 @@
 
 import shutil
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from phenotree.datasets.catalogue import CATALOGUE
+from phenotree.datasets.catalogue import CATALOGUE, Dataset
 from phenotree.errors import InputError, unknown_name
 
 _PACKAGE = Path(__file__).parents[1]
@@ -30,16 +31,32 @@ class Study(BaseModel):
     parameters: dict[str, Any] = {}
     #: Whether a run that names no study includes this one.
     by_default: bool = True
+    #: By the name of an extra, the modules of it without which such a run skips this study.
+    extras: dict[str, list[str]] = {}
 
     @property
     def input_file(self) -> Path | None:
         return CATALOGUE[self.table].path if self.table in CATALOGUE else Path(self.table)
+
+    def absent_datasets(self) -> list[Dataset]:
+        """Return the catalogued data sets that the study reads and this machine lacks."""
+        names = [self.table, *further_inputs(self.parameters)]
+        return [CATALOGUE[n] for n in names if n in CATALOGUE and not CATALOGUE[n].is_present]
 
     def notebook_files(self) -> list[Path]:
         found = (
             sorted(path.glob("*.ipynb")) if path.is_dir() else [path] for path in self.notebooks
         )
         return [file for files in found for file in files]
+
+
+def further_inputs(parameters: Mapping[str, Any]) -> list[str]:
+    """Return the data sets or files that the parameters `sources` and `train_on` name."""
+    sources = parameters.get("sources") or {}
+    if not isinstance(sources, dict):
+        raise InputError('sources must pair kinds with files, as in {constraint = "FILE"}.')
+    given = [*sources.values(), parameters.get("train_on") or []]
+    return [str(name) for one in given for name in (one if isinstance(one, list) else [one])]
 
 
 def known_studies() -> dict[str, Path]:

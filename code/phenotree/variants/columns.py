@@ -1,0 +1,73 @@
+"""The columns of a variant table, and operations on them that several readers share.
+
+A gap always means "not known". A variant that gnomAD was asked about and does not hold has a
+frequency of 0, not a gap.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+KEY = ["chrom", "pos", "ref", "alt"]
+PLACE = ["protein_pos", "protein_length", "exon", "exon_count", "splice_distance"]
+#: What a variant does to one transcript. `terms` holds every term, `consequence` the gravest.
+EFFECT = ["gene", "transcript", "consequence", "terms", "aa_ref", "aa_alt", *PLACE]
+SPLICEAI = [f"spliceai_{site}" for site in ("ag", "al", "dg", "dl")]
+GNOMAD = ["gnomad_af", "gnomad_ac", "gnomad_an", "gnomad_nhomalt"]
+
+#: What follows from position and alleles, given reference tracks.
+SEQUENCE_SOURCES = {
+    "conservation": ["phylop", "phastcons", "gerp"],
+    "spliceai": [*SPLICEAI, "spliceai_transcripts"],
+    "constraint": ["loeuf", "pli", "mis_z", "syn_z"],
+    "ccr": ["ccr_pct"],
+    "protein": ["aa_ref", "aa_alt", *PLACE],
+}
+#: Cohort data, and scores that exist only for the variants that someone has scored.
+COHORT_SOURCES = {
+    "gnomad": GNOMAD,
+    "cadd": ["cadd_raw", "cadd_phred"],
+    "missense scores": ["sift", "polyphen", "revel", "mpc"],
+}
+SOURCES = SEQUENCE_SOURCES | COHORT_SOURCES
+
+
+def by_distinct(cells: pd.Series, function: Callable[[Any], Any], dtype: str = "str") -> pd.Series:
+    """Apply a function once to each distinct value. Gaps stay gaps."""
+    codes, values = pd.factorize(cells)
+    results = pd.array([function(value) for value in values.tolist()], dtype=dtype)
+    return pd.Series(results.take(codes, allow_fill=True), cells.index, dtype=dtype)
+
+
+def extract(cells: pd.Series, pattern: str) -> pd.Series:
+    """Return what the pattern's group named `x` matches, or a gap."""
+    found = pc.struct_field(pc.extract_regex(pa.array(cells.astype("str")), pattern), "x")
+    text = pd.Series(found, cells.index, dtype="str")
+    return text.mask(text == "")
+
+
+def column(table: pd.DataFrame, name: str, dtype: str = "float32") -> pd.Series:
+    """Return a column, or gaps if the table lacks it."""
+    if name in table:
+        return table[name].astype(dtype)
+    if dtype == "str":
+        return pd.Series(pa.nulls(len(table), pa.large_string()), table.index, dtype=dtype)
+    return pd.Series(np.nan, table.index, dtype=dtype)
+
+
+def has_any(table: pd.DataFrame, names: Iterable[str]) -> np.ndarray:
+    """Mark the rows that have a value in any of these columns."""
+    return table[[name for name in names if name in table]].notna().any(axis=1).to_numpy()
+
+
+def variant_name(row: Any) -> str:
+    return f"{row['chrom']}:{row['pos']} {row['ref'][:20]}>{row['alt'][:20]}"
+
+
+def count_skipped(skipped: dict[str, int], reason: str, count: Any) -> None:
+    if count:
+        skipped[reason] = skipped.get(reason, 0) + int(count)

@@ -1,0 +1,166 @@
+"""How well the models do on genes that they never saw."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+from sklearn.metrics import average_precision_score
+
+from phenotree.errors import InputError, check_number
+from phenotree.learning.estimates import auc
+from phenotree.learning.metrics import mcc
+from phenotree.learning.seeds import stream
+from phenotree.learning.splits import sample_groups
+from phenotree.variants.columns import SOURCES, has_any
+from phenotree.variants.features import TIERS, is_missense, theme_of
+from phenotree.variants.model import PathogenicityModel, calls_of, training_rows
+from phenotree.variants.predictor import possible_tiers
+from phenotree.variants.training import gene_folds
+
+BY_GENE, AT_RANDOM, ALL_SOURCES = "by gene", "at random", "none"
+_TESTED_ABSENT = ["conservation", "spliceai", "gnomad", "constraint"]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    #: The labelled variants, with each one's fold by gene and held-out PP3/BP4 evidence.
+    variants: pd.DataFrame
+    #: Held-out probabilities. Columns are (model, folds, source absent at prediction time).
+    chances: pd.DataFrame
+    #: The rise in log loss when a group of features is shuffled, by model and fold.
+    importance: pd.DataFrame
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.variants["label"].to_numpy() == 1
+
+    @property
+    def tiers(self) -> list[str]:
+        return self.chances.columns.unique(0).tolist()
+
+    def of(self, tier: str, folds: str = BY_GENE, absent: str = ALL_SOURCES) -> np.ndarray:
+        return self.chances[tier, folds, absent].to_numpy()
+
+    def summary(self) -> pd.DataFrame:
+        missense = is_missense(self.variants)
+        rows = {key: scores(self.labels, self.of(*key), missense) for key in self.chances}
+        return pd.DataFrame(rows).T.rename_axis(["model", "folds", "absent"])
+
+    def by_consequence(self) -> pd.DataFrame:
+        rows = []
+        for term, group in self.variants.groupby("consequence").indices.items():
+            labels = self.labels[group]
+            row = {"consequence": term, "variants": len(group), "pathogenic": labels.mean()}
+            for tier in self.tiers:
+                chances = self.of(tier)[group]
+                row[f"{tier} accuracy"] = np.mean((chances > 0.5) == labels)
+                row[f"{tier} AUC"] = _auc(labels, chances)
+            rows.append(row)
+        return pd.DataFrame(rows).sort_values("variants", ascending=False)
+
+    def by_evidence(self) -> pd.DataFrame:
+        """Return the likelihood ratio that each PP3/BP4 strength really had in held-out genes."""
+        rated = self.variants.dropna(subset="evidence")
+        counts = pd.crosstab(rated["evidence"], rated["label"]).reindex(
+            columns=[1, 0], fill_value=0
+        )
+        counts.columns = ["pathogenic", "benign"]
+        shares = counts / counts.sum()
+        ratio = shares["pathogenic"] / shares["benign"]
+        return counts.assign(likelihood_ratio=ratio).sort_values("likelihood_ratio").reset_index()
+
+
+def evaluate(
+    variants: pd.DataFrame, *, n_folds: int = 5, most_rows: int = 200_000, seed: int | None = 0
+) -> Evaluation:
+    """Cross-validate by gene, and at random to show the leak. Calibration stays inside a fold."""
+    check_number("The number of folds", n_folds, 2, 10, whole=True)
+    usable, _, genes = training_rows(variants)
+    kept = sample_groups(genes, most_rows, stream(seed, "evaluated genes"))
+    table = variants.iloc[usable[kept]].reset_index(drop=True)
+    splits = {
+        BY_GENE: gene_folds(genes[kept], n_folds, stream(seed, "gene folds")),
+        AT_RANDOM: stream(seed, "random folds").permutation(len(table)) % n_folds,
+    }
+    chances: dict[tuple[str, str, str], np.ndarray] = {}
+    evidence, importance = np.full(len(table), None), []
+    for tier in possible_tiers(table):
+        sources = [
+            s for s in _TESTED_ABSENT if s in TIERS[tier] and has_any(table, SOURCES[s]).any()
+        ]
+        for split, fold in splits.items():
+            for number in range(n_folds):
+                is_test = fold == number
+                model, test = _fit(table[~is_test], tier, seed), table[is_test]
+                for absent in [ALL_SOURCES, *(sources if split == BY_GENE else [])]:
+                    given = test.drop(columns=SOURCES.get(absent, []), errors="ignore")
+                    into = chances.setdefault((tier, split, absent), np.empty(len(table)))
+                    into[is_test] = model.predict_proba(given)[:, 1]
+                if split == BY_GENE:
+                    rises = _importance(model, test, stream(seed, "shuffles", number))
+                    importance += [(tier, number, *rise) for rise in rises.items()]
+                    if tier == "sequence":
+                        evidence[is_test] = model.evidence(test)
+    return Evaluation(
+        table.assign(fold=splits[BY_GENE], evidence=pd.array(evidence, dtype="str")),
+        pd.DataFrame(chances),
+        pd.DataFrame(importance, columns=["model", "fold", "features", "rise"]),
+    )
+
+
+def scores(labels: np.ndarray, chances: np.ndarray, missense: np.ndarray) -> dict[str, float]:
+    """Accuracy and MCC count every variant, at a threshold of 0.5, ambiguous or not."""
+    is_right, is_sure = (chances > 0.5) == labels, calls_of(chances) != "ambiguous"
+    return {
+        "accuracy": is_right.mean(),
+        "mcc": mcc(labels, chances > 0.5),
+        "auc": _auc(labels, chances),
+        "average_precision": average_precision_score(labels, chances),
+        "missense_auc": _auc(labels[missense], chances[missense]),
+        "calibration_error": calibration_error(labels, chances),
+        "missense_calibration_error": calibration_error(labels[missense], chances[missense]),
+        "coverage": is_sure.mean(),
+        "confident_accuracy": is_right[is_sure].mean() if is_sure.any() else np.nan,
+    }
+
+
+def reliability(labels: np.ndarray, chances: np.ndarray) -> pd.DataFrame:
+    """Return the count, mean prediction and share of pathogenic in ten equal ranges."""
+    table = pd.DataFrame({"predicted": chances, "observed": labels.astype(float)})
+    bins = table.groupby(np.minimum(chances * 10, 9).astype(int))
+    return bins.mean().assign(count=bins.size())
+
+
+def calibration_error(labels: np.ndarray, chances: np.ndarray) -> float:
+    if not len(labels):
+        return np.nan
+    bins = reliability(labels, chances)
+    return float(np.average((bins["predicted"] - bins["observed"]).abs(), weights=bins["count"]))
+
+
+def _fit(training: pd.DataFrame, tier: str, seed: int | None) -> PathogenicityModel:
+    try:
+        return PathogenicityModel(tier=tier, random_state=seed).fit(training)
+    except InputError as error:
+        raise InputError(f"With one fold held out: {error}") from error
+
+
+def _auc(labels: np.ndarray, chances: np.ndarray) -> float:
+    return auc(labels, chances) if 0 < labels.sum() < len(labels) else np.nan
+
+
+def _importance(
+    model: PathogenicityModel, test: pd.DataFrame, rng: np.random.Generator
+) -> dict[str, float]:
+    """Related features are shuffled together, or each would hide behind its collinear twins."""
+    features, labels = model.features(test), test["label"].to_numpy() == 1
+
+    def loss(table: pd.DataFrame) -> float:
+        return -np.log(expit(np.where(labels, 1, -1) * model.log_odds_of(table))).mean()
+
+    base, rises = loss(features), {}
+    for theme, names in features.columns.groupby(features.columns.map(theme_of)).items():
+        shuffled = features[names].iloc[rng.permutation(len(test))].set_axis(features.index)
+        rises[theme] = loss(features.assign(**shuffled)) - base
+    return rises

@@ -1,0 +1,158 @@
+"""The tables and findings of the variant notebooks, in words."""
+
+import pandas as pd
+
+from phenotree.report.wording import counted, joined, number, percent
+from phenotree.variants import describing
+from phenotree.variants.columns import SOURCES, has_any
+from phenotree.variants.evaluation import ALL_SOURCES, AT_RANDOM, BY_GENE, Evaluation, scores
+from phenotree.variants.features import is_missense
+from phenotree.variants.lookup import Answer
+from phenotree.variants.predictor import Predictor
+from phenotree.variants.terms import plain_term
+
+_SCORES = {
+    "accuracy": "Accuracy",
+    "mcc": "MCC",
+    "auc": "AUC",
+    "missense_auc": "Missense AUC",
+    "calibration_error": "Calibration error",
+    "missense_calibration_error": "The same, missense",
+}
+_SOURCES = {
+    "conservation": "Conservation",
+    "spliceai": "SpliceAI",
+    "constraint": "Gene constraint",
+    "ccr": "Constrained coding regions",
+    "protein": "Place in the transcript",
+    "gnomad": "gnomAD",
+    "cadd": "CADD",
+    "missense scores": "SIFT, PolyPhen, REVEL or MPC",
+}
+
+
+def coverage_table(variants: pd.DataFrame) -> pd.DataFrame:
+    counts = [int(has_any(variants, SOURCES[source]).sum()) for source in _SOURCES]
+    shares = [percent(count / len(variants)) for count in counts]
+    return pd.DataFrame(
+        {"Source": _SOURCES.values(), "Variants with a value": counts, "Share": shares}
+    )
+
+
+def build_finding(variants: pd.DataFrame, collinear: pd.DataFrame) -> list[str]:
+    labels = variants["label"]
+    return [
+        describing.simulation_notice(variants.attrs["build"]),
+        f"The store holds {counted(len(variants), 'variant')} in "
+        f"{counted(variants['gene'].nunique(), 'gene')}, on {variants.attrs['build']}: "
+        f"{(labels == 1).sum():,} pathogenic, {(labels == 0).sum():,} benign, and "
+        f"{labels.isna().sum():,} uncertain, conflicting or unclassified.",
+        describing.skipped_note(variants.attrs["skipped"]),
+        f"Collinear pairs of features: {len(collinear)}. Trees are not harmed by them, so they "
+        "stay, and reasons and importances are given for whole groups of features.",
+    ]
+
+
+def fold_table(summary: pd.DataFrame) -> pd.DataFrame:
+    return _score_table(summary.xs(ALL_SOURCES, level="absent"))
+
+
+def absence_table(summary: pd.DataFrame) -> pd.DataFrame:
+    rows = summary.xs(BY_GENE, level="folds").rename(index=_SOURCES, level="absent")
+    return _score_table(rows)
+
+
+def consequence_table(evaluation: Evaluation) -> pd.DataFrame:
+    table = evaluation.by_consequence()
+    return headed(
+        table.assign(
+            consequence=table["consequence"].map(plain_term),
+            pathogenic=table["pathogenic"].map(percent),
+        )
+    )
+
+
+def evidence_table(evaluation: Evaluation) -> pd.DataFrame:
+    table = evaluation.by_evidence()
+    ratios = table["likelihood_ratio"].map(number).replace("inf", "no benign variant")
+    return headed(table.assign(likelihood_ratio=ratios))
+
+
+def evaluation_finding(evaluation: Evaluation, summary: pd.DataFrame) -> list[str]:
+    variants = evaluation.variants
+    lines = [
+        describing.simulation_notice(variants.attrs.get("build")),
+        f"{counted(len(variants), 'variant')} in {counted(variants['gene'].nunique(), 'gene')} were "
+        f"each predicted by a model that never saw their gene. {percent(evaluation.labels.mean())} "
+        "are pathogenic, and the figures here hold at that share.",
+    ]
+    for tier in evaluation.tiers:
+        own, leaky = (summary.loc[tier, folds, ALL_SOURCES] for folds in (BY_GENE, AT_RANDOM))
+        lines.append(
+            f"The {tier} model is right for {own['accuracy']:.1%} (MCC {own['mcc']:.3f}, "
+            f"calibration error {own['calibration_error']:.3f}). It makes a confident call for "
+            f"{own['coverage']:.1%}, and {own['confident_accuracy']:.1%} of those are right. Its "
+            f"missense AUC is {own['missense_auc']:.3f}, where a random split would claim "
+            f"{leaky['missense_auc']:.3f}."
+        )
+    if (key := ("sequence", BY_GENE, "conservation")) in summary.index:
+        without = summary.loc[key, "missense_auc"]
+        lines.append(f"Without conservation, the sequence model's missense AUC is {without:.3f}.")
+    if "full" in evaluation.tiers:
+        lines.append(
+            "The full model's figures flatter it: frequency and such scores are among the "
+            "grounds on which variants get their labels."
+        )
+    return lines
+
+
+def transfer_table(predictor: Predictor, variants: pd.DataFrame) -> pd.DataFrame:
+    """Score the sequence model on classified variants that it did not learn from."""
+    known = variants.dropna(subset=["label", "consequence"])
+    if known["label"].nunique() < 2:
+        return pd.DataFrame()
+    chances = predictor.sequence.predict_proba(known)[:, 1]
+    row = scores(known["label"].to_numpy() == 1, chances, is_missense(known))
+    return _score_table(pd.DataFrame([row], pd.Index([len(known)], name="variants")))
+
+
+def calls_table(predictions: pd.DataFrame) -> pd.DataFrame:
+    groups = predictions.reindex(columns=["significance", "call"]).astype("str")
+    groups = groups.fillna({"significance": "Not classified", "call": "no prediction"})
+    return headed(pd.crosstab(groups["significance"], groups["call"]).reset_index())
+
+
+def answer_table(answer: Answer) -> pd.DataFrame:
+    rows = [row for part in describing.sections(answer).values() for row in part.items()]
+    return pd.DataFrame(rows, columns=["Field", "Value"])
+
+
+def prediction_finding(
+    predictor: Predictor, predictions: pd.DataFrame, build: str, train_on: str | None
+) -> list[str]:
+    model, calls = predictor.sequence, predictions["call"].value_counts()
+    origin = f" They come from {train_on}, less every gene of this store." if train_on else ""
+    outcome = "Every variant here is classified already, so none is left to predict."
+    if len(predictions):
+        outcome = (
+            f"Of {counted(len(predictions), 'variant')} without a clear classification, "
+            f"{joined(f'{count:,} are called {call}' for call, count in calls.items()) or 'none is called'}"
+            f", given a prior of {predictions['prior'].max():g}."
+        )
+    return [
+        describing.simulation_notice(build),
+        f"Training used {counted(model.n_variants_, 'variant')} in {counted(model.n_genes_, 'gene')}, "
+        f"of which {percent(model.prevalence_)} are pathogenic.{origin}",
+        outcome,
+        describing.RESEARCH_ONLY,
+    ]
+
+
+def headed(table: pd.DataFrame) -> pd.DataFrame:
+    headings = [name[0].upper() + name[1:].replace("_", " ") for name in table]
+    return table.set_axis(headings, axis=1)
+
+
+def _score_table(rows: pd.DataFrame) -> pd.DataFrame:
+    shown = rows[list(_SCORES)].map(lambda score: score if pd.isna(score) else f"{score:.3f}")
+    return headed(shown.rename(columns=_SCORES).reset_index())
