@@ -39,7 +39,7 @@ from phenotree.variants.training import gene_folds, gene_groups
 
 RECORDS, TRAINING_ROWS, TEST_ROWS = 3_700_000, 1_500_000, 200_000
 RECIPE_FEATURES = {
-    "sequence": "loeuf|pli|._z|syn_z|mis_z|.*_len$|is_(indel|snv|trans|frame|miss|non|sil)|spliceai_[adt]"
+    "sequence": "loeuf|pli|.*_z|.*_len$|is_(indel|snv|trans|frame|miss|non|sil)|spliceai_[adt]"
 }
 RECIPE_FEATURES["full"] = RECIPE_FEATURES["sequence"] + "|gnomad|phylop|sift|poly|aa_gr|revel|cadd"
 TERMS = {
@@ -119,8 +119,9 @@ def clinvar_sized(folder):
             ]
             lines = (
                 f"{chrom}\t{pos}\t{id}\t{pair}\t.\t.\tALLELEID={id + 7};CLNDISDB=MONDO:MONDO:00"
-                f"{pos // 2000},MeSH:D061325,MedGen:C0677776,Orphanet:145;CLNDN=Simulated_condition_"
-                f"{pos // 2000}|not_provided;CLNHGVS=NC_0000{chrom}.11:g.{pos}{pair[0]}>{pair[-1]};"
+                f"{pos // 2000},MeSH:D061325,MedGen:C0677776,Orphanet:145;CLNDN=Simulated_"
+                f"condition_{pos // 2000}|not_provided;"
+                f"CLNHGVS=NC_0000{chrom}.11:g.{pos}{pair[0]}>{pair[-1]};"
                 f"CLNREVSTAT=criteria_provided,_single_submitter;CLNSIG={significance};CLNSIGSCV="
                 f"SCV00{id};CLNVC=single_nucleotide_variant;CLNVCSO=SO:0001483;GENEINFO=SIM{chrom}_"
                 f"{pos // 2000}:{pos // 2000};MC=SO:0001583|{term};ORIGIN=1;RS={id * 31}\n"

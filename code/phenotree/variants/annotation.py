@@ -1,4 +1,4 @@
-"""Annotate variants from local sources. Building a store and asking about one variant share this."""
+"""Annotate variants from local sources. Building a store and asking about a variant share this."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -61,6 +61,12 @@ class Annotator:
         for name in _TRACKS:
             builds |= {str(path): _track_build(name, path) for path in self.files.get(name, [])}
         self.build = common_build(builds)
+        if self.genes and not self.genes.transcripts["chrom"].isin(self.reference.lengths).any():
+            chroms = listing(self.genes.transcripts["chrom"].unique(), 3)
+            raise InputError(
+                f"{self.genes.path} has genes on {chroms}, and {self.reference.path} has none of "
+                "these chromosomes."
+            )
 
     def __call__(self, variants: pd.DataFrame) -> pd.DataFrame:
         origin, skipped = variants.attrs.get("file"), dict(variants.attrs.get("skipped", {}))

@@ -22,13 +22,13 @@ _LABELS = {"pathogenic": 1.0, "likely pathogenic": 1.0, "benign": 0.0, "likely b
 
 
 def read_clinvar(ids: pd.Series, info: pd.DataFrame) -> pd.DataFrame:
-    terms = by_distinct(info["MC"], standard_terms)
+    # ClinVar pools the terms of all transcripts, so only the gravest is kept.
+    term = by_distinct(info["MC"], lambda text: gravest(standard_terms(text) or "") or None)
     return pd.DataFrame(
         {
             "gene": by_distinct(info["GENEINFO"], lambda genes: genes.partition(":")[0]),
-            "consequence": by_distinct(terms, gravest),
-            # ClinVar pools the terms of all transcripts, so only the gravest is kept.
-            "terms": by_distinct(terms, gravest),
+            "consequence": term,
+            "terms": term,
             "label": by_distinct(info["CLNSIG"], label_of, "float32"),
             "clinvar_id": ids.mask(ids == "."),
             "significance": by_distinct(info["CLNSIG"], _plain),

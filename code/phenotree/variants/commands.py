@@ -69,7 +69,7 @@ def build(
         write_text(features, to_csv(feature_table(table)))
     print(
         f"{store}: {len(table):,} variants on {table.attrs['build']}, of which "
-        f"{(table['label'] == 1).sum():,} are pathogenic and {(table['label'] == 0).sum():,} benign."
+        f"{(table['label'] == 1).sum():,} are pathogenic, {(table['label'] == 0).sum():,} benign."
     )
     _note(skipped_note(table.attrs["skipped"]))
 
@@ -94,7 +94,8 @@ def train(
     for tier, one in predictor.models_.items():
         print(
             f"{model}: the {tier} model has {len(one.features_)} features, from "
-            f"{one.n_variants_:,} variants in {one.n_genes_:,} genes, {one.prevalence_:.0%} pathogenic."
+            f"{one.n_variants_:,} variants in {one.n_genes_:,} genes, "
+            f"{one.prevalence_:.0%} pathogenic."
         )
     _note(skipped_note(variants.attrs["skipped"]))
 

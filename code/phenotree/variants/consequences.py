@@ -1,7 +1,8 @@
 """Call consequences with bcftools csq, and place each variant among its transcript's exons."""
 
+import subprocess
+import sys
 import tempfile
-import threading
 from pathlib import Path
 
 import numpy as np
@@ -10,15 +11,15 @@ import pandas as pd
 from phenotree.errors import InputError
 from phenotree.variants.alleles import changed_span
 from phenotree.variants.columns import EFFECT, KEY, PLACE, by_distinct
-from phenotree.variants.extra import require
 from phenotree.variants.genes import GeneModels
 from phenotree.variants.reference import Reference
 from phenotree.variants.scanning import TabFile
 from phenotree.variants.terms import gravest, standard_terms
 from phenotree.variants.vcf import VCF_COLUMNS, VcfReader
 
-# pysam runs bcftools inside this process, with global state.
-_ONE_AT_A_TIME = threading.Lock()
+# Each call gets a process of its own. bcftools remembers the last position of one call, and would
+# refuse the next as unsorted.
+_CSQ = "import sys, pysam.bcftools; pysam.bcftools.csq(*sys.argv[1:], catch_stdout=False)"
 
 
 def call_consequences(
@@ -55,7 +56,6 @@ def call_consequences(
 def _run_csq(
     variants: pd.DataFrame, reference: Reference, genes: GeneModels, gff: str
 ) -> pd.DataFrame:
-    pysam, bcftools = require("pysam"), require("pysam.bcftools")
     chroms = by_distinct(variants["chrom"], reference.spelling.get)
     with tempfile.TemporaryDirectory() as folder:
         models, given, called = (Path(folder, name) for name in ("genes.gff3", "in.vcf", "out.vcf"))
@@ -68,13 +68,12 @@ def _run_csq(
             file.writelines("{}\t{}\t.\t{}\t{}\t.\t.\t.\n".format(*row) for row in rows)
         options = ["--local-csq", "--force", "--trim-protein-seq", "2", "-v", "0"]
         paths = ["-f", reference.path, "-g", models, "-o", called, given]
-        try:
-            with _ONE_AT_A_TIME:
-                bcftools.csq(*options, *map(str, paths), catch_stdout=False)
-        except pysam.SamtoolsError as error:
+        command = [sys.executable, "-P", "-c", _CSQ, *options, *map(str, paths)]
+        if (run := subprocess.run(command, capture_output=True, text=True, check=False)).returncode:
             raise InputError(
-                f"bcftools cannot call consequences from {genes.path} and {reference.path}: {error}"
-            ) from error
+                f"bcftools cannot call consequences from {genes.path} and {reference.path}: "
+                f"{run.stderr.strip().rpartition('SamtoolsError: ')[2]}"
+            )
         result = TabFile.open(called)
         reader = VcfReader(result)
         return pd.concat([reader.read(piece, {}) for piece in result.pieces(VCF_COLUMNS)])

@@ -175,9 +175,9 @@ def _neighbour_figure(near: pd.DataFrame, pos: int) -> dict[str, Any]:
 
 def _results(table: pd.DataFrame, name: str) -> list[Any]:
     summary = (
-        f"{name}: {counted(len(table), 'variant')}, of which {table['known'].sum():,} are known and "
-        f"{table['call'].count():,} predicted. {describing.skipped_note(table.attrs['skipped'])}"
-    )
+        f"{name}: {counted(len(table), 'variant')}, of which {table['known'].sum():,} are known "
+        f"and {table['call'].count():,} predicted. "
+    ) + describing.skipped_note(table.attrs["skipped"])
     if len(table) > _MOST_ROWS:
         summary += f" The {_MOST_ROWS} most suspect are shown. The download has all."
     order = table["label"].fillna(table["probability"]).sort_values(ascending=False, kind="stable")

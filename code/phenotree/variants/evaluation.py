@@ -13,6 +13,7 @@ from phenotree.learning.metrics import mcc
 from phenotree.learning.seeds import stream
 from phenotree.learning.splits import sample_groups
 from phenotree.variants.columns import SOURCES, has_any
+from phenotree.variants.evidence import EVIDENCE
 from phenotree.variants.features import TIERS, is_missense, theme_of
 from phenotree.variants.model import PathogenicityModel, calls_of, training_rows
 from phenotree.variants.predictor import possible_tiers
@@ -68,7 +69,8 @@ class Evaluation:
         counts.columns = ["pathogenic", "benign"]
         shares = counts / counts.sum()
         ratio = shares["pathogenic"] / shares["benign"]
-        return counts.assign(likelihood_ratio=ratio).sort_values("likelihood_ratio").reset_index()
+        order = [name for name in EVIDENCE if name in counts.index]
+        return counts.assign(likelihood_ratio=ratio).loc[order].reset_index()
 
 
 def evaluate(

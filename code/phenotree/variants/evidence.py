@@ -7,6 +7,11 @@ import numpy as np
 
 STRENGTHS = {"supporting": 2.41, "moderate": 5.79, "strong": 33.5}
 NO_EVIDENCE = "indeterminate"
+EVIDENCE = [
+    *(f"BP4 {s}" for s in reversed(STRENGTHS)),
+    NO_EVIDENCE,
+    *(f"PP3 {s}" for s in STRENGTHS),
+]
 _BINS, _RESAMPLES, _WINDOW_ROWS, _WINDOW_SHARE = 200, 200, 100, 0.06
 
 
@@ -37,7 +42,7 @@ def evidence_thresholds(
         times = np.bincount(rng.choice(genes.max() + 1, genes.max() + 1), minlength=genes.max() + 1)
         sides = [np.bincount(bins, times[genes] * weights * s, count) for s in (labels, ~labels)]
         for way, (own, other) in enumerate([sides, sides[::-1]]):
-            # One contrary variant is added, since a window that holds none proves no infinite ratio.
+            # One contrary variant is added: a window with none does not prove an infinite ratio.
             ratios[way, draw] = (windows @ own / (windows @ other + 1)) * (
                 other.sum() / max(own.sum(), 1)
             )
@@ -46,12 +51,12 @@ def evidence_thresholds(
         np.minimum.accumulate(pathogenic[::-1])[::-1],
         np.minimum.accumulate(benign),
     )
-    thresholds = {}
+    thresholds = {}  # A ratio is that of its bin's middle, so it surely holds from the far edge.
     for strength, needed in STRENGTHS.items():
         if (pathogenic >= needed).any():
-            thresholds[f"PP3 {strength}"] = float(edges[:-1][pathogenic >= needed][0])
+            thresholds[f"PP3 {strength}"] = float(edges[1:][pathogenic >= needed][0])
         if (benign >= needed).any():
-            thresholds[f"BP4 {strength}"] = float(edges[1:][benign >= needed][-1])
+            thresholds[f"BP4 {strength}"] = float(edges[:-1][benign >= needed][-1])
     return thresholds
 
 

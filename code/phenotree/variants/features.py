@@ -129,7 +129,7 @@ def _feature_arrays(
         features["spliceai_max"] = np.fmax.reduce([features[name] for name in SPLICEAI])
     if "mpc" in features:
         features["mpc_filled"] = np.where(missense, features["mpc"], -1)
-        features["mpc_is_missing"] = missense & np.isnan(features["mpc"])
+        features["mpc_is_missing"] = np.where(missense, np.isnan(features["mpc"]), np.nan)
     return {name: values.astype("float32", copy=False) for name, values in features.items()}
 
 

@@ -119,7 +119,7 @@ class Lookup:
     def _query(self, clauses: str, *values: object) -> pa.Table:
         try:
             query = f"SELECT * FROM read_parquet(?, hive_partitioning = false) {clauses}"
-            return self._database.execute(query, [self._file, *values]).to_arrow_table()
+            return self._database.sql(query, params=[self._file, *values]).to_arrow_table()
         except self._duckdb.Error as error:
             raise InputError(f"Cannot read the store {self.store}: {error}") from error
 

@@ -82,9 +82,9 @@ def evaluation_finding(evaluation: Evaluation, summary: pd.DataFrame) -> list[st
     variants = evaluation.variants
     lines = [
         describing.simulation_notice(variants.attrs.get("build")),
-        f"{counted(len(variants), 'variant')} in {counted(variants['gene'].nunique(), 'gene')} were "
-        f"each predicted by a model that never saw their gene. {percent(evaluation.labels.mean())} "
-        "are pathogenic, and the figures here hold at that share.",
+        f"{counted(len(variants), 'variant')} in {counted(variants['gene'].nunique(), 'gene')} "
+        "were each predicted by a model that never saw their gene. "
+        f"{percent(evaluation.labels.mean())} are pathogenic, and the figures assume that share.",
     ]
     for tier in evaluation.tiers:
         own, leaky = (summary.loc[tier, folds, ALL_SOURCES] for folds in (BY_GENE, AT_RANDOM))
@@ -134,14 +134,14 @@ def prediction_finding(
     origin = f" They come from {train_on}, less every gene of this store." if train_on else ""
     outcome = "Every variant here is classified already, so none is left to predict."
     if len(predictions):
+        called = joined(f"{call} for {count:,}" for call, count in calls.items()) or "never made"
         outcome = (
             f"Of {counted(len(predictions), 'variant')} without a clear classification, "
-            f"{joined(f'{count:,} are called {call}' for call, count in calls.items()) or 'none is called'}"
-            f", given a prior of {predictions['prior'].max():g}."
+            f"the call is {called}, given a prior of {predictions['prior'].max():g}."
         )
     return [
         describing.simulation_notice(build),
-        f"Training used {counted(model.n_variants_, 'variant')} in {counted(model.n_genes_, 'gene')}, "
+        f"Training used {counted(model.n_variants_, 'variant')} in {model.n_genes_:,} genes, "
         f"of which {percent(model.prevalence_)} are pathogenic.{origin}",
         outcome,
         describing.RESEARCH_ONLY,

@@ -9,7 +9,7 @@ from phenotree.variants.columns import SPLICEAI
 from phenotree.variants.terms import plain_term
 
 _MOST_REASONS, _LEAST_LOG_ODDS = 3, 0.1
-# For each group of features: the ways to describe it, of which the first that has its values is used.
+# For each group of features: ways to describe it. The first that has its values is used.
 _WORDINGS = {
     "alleles": ["alleles {ref:.8}>{alt:.8}"],
     "consequence": ["{consequence}"],

@@ -70,7 +70,7 @@ class Reference:
             problem = f"lies outside chromosome {chrom}, which has {self.lengths[chrom]:,} bases"
         elif (found := self.bases(chrom, pos, len(ref))) == ref:
             return True
-        elif found.strip("ACGT") or "N" in found:
+        elif found.strip("ACGT"):
             return False
         else:
             problem = f"has REF {ref[:20]}, but the reference has {found[:20]}"

@@ -1,7 +1,7 @@
 """Draw the rows that a model learns from, and boost trees on them with whole genes held out."""
 
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,10 @@ from phenotree.variants.columns import column
 if TYPE_CHECKING:
     from lightgbm import Booster
 
-_MOST_ROWS, _ONE_HOLDOUT_FROM, _COPIES = 300_000, 100_000, 2
+_MOST_ROWS, _ONE_HOLDOUT_FROM, _COPIES = 600_000, 100_000, 2
 _SOURCE_GONE, _COLUMN_GONE = 0.25, 0.05
 _MOST_ROUNDS, _PATIENCE = 600, 30
-_SETTINGS = {
+_SETTINGS: dict[str, Any] = {
     "objective": "binary",
     "learning_rate": 0.1,
     "num_leaves": 16,
@@ -29,7 +29,7 @@ _SETTINGS = {
     "deterministic": True,
     "verbosity": -1,
 }
-_SETTINGS_FOR_MANY = {"learning_rate": 0.2, "feature_fraction": 0.7, "extra_trees": False}
+_SETTINGS_FOR_MANY = {"feature_fraction": 0.7, "extra_trees": False}
 # More of these never speaks for benign.
 _RISING = re.compile("phylop|phastcons|gerp|aa_grantham|spliceai_(..|max)|cadd_.*|revel|polyphen")
 
@@ -98,7 +98,7 @@ def boost_by_gene(
     """Return a booster, and each row's log-odds from one that never saw its gene (or NaN).
 
     With many rows, one held-out sixth is ample for stopping and calibration. With few, every
-    third is held out in turn, and the booster is then fitted on all.
+    third is held out in turn. The booster is then fitted on all.
     """
     import lightgbm  # Slow to import.
 
@@ -115,10 +115,9 @@ def boost_by_gene(
         training, validation = (
             everything.subset(np.flatnonzero(part).tolist()) for part in (~is_held, is_held)
         )
-        stop = lightgbm.early_stopping(_PATIENCE, verbose=False, min_delta=1e-4)
+        stop = lightgbm.early_stopping(_PATIENCE, verbose=False, min_delta=1e-5)
         booster = lightgbm.train(settings, training, _MOST_ROUNDS, [validation], callbacks=[stop])
         held_out[is_held] = booster.predict(rows[is_held], raw_score=True)
         rounds.append(booster.best_iteration)
-    if not is_large:
-        booster = lightgbm.train(settings, everything, max(1, round(1.15 * np.mean(rounds))))
-    return booster, held_out
+    # More rows bear a few more rounds.
+    return lightgbm.train(settings, everything, max(1, round(1.15 * np.mean(rounds)))), held_out

@@ -136,7 +136,8 @@ def info_fields(info: pd.Series, keys: Collection[str], rows: np.ndarray) -> pd.
     fields = pd.DataFrame(index=pd.RangeIndex(len(rows)))
     if not keys or info.empty:
         return fields.assign(**{key: column(fields, key, "str") for key in keys})
-    text = pa.chunked_array(pa.array(";" + info)).combine_chunks()
+    text = pa.array(";" + info)
+    text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
     _, offset_buffer, buffer = text.buffers()
     offsets = np.frombuffer(offset_buffer, np.int64)[: len(text) + 1]
     letters = np.frombuffer(buffer, np.uint8)[: offsets[-1]]
@@ -145,8 +146,11 @@ def info_fields(info: pd.Series, keys: Collection[str], rows: np.ndarray) -> pd.
     for key in keys:
         prefix = f";{key}=".encode()
         found = np.flatnonzero(initials == prefix[1])
-        for place in range(len(prefix) - 1, 1, -1):
-            found = found[letters.take(marks[found] + place, mode="clip") == prefix[place]]
+        found = found[letters.take(marks[found] + len(prefix) - 1, mode="clip") == ord("=")]
+        starts, is_key = marks[found], np.ones(len(found), dtype=bool)
+        for place in range(2, len(prefix) - 1):
+            is_key &= letters.take(starts + place, mode="clip") == prefix[place]
+        found = found[is_key]
         # Every second string between these bounds is a value.
         bounds = np.append(
             np.column_stack([marks[found] + len(prefix), marks[found + 1]]), marks[-1]
