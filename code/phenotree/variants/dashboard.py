@@ -89,7 +89,8 @@ def _layout(lookup: Lookup, prior: float) -> html.Main:
     ]
     about_prior = (
         "The prior is the share of pathogenic variants among those like yours. A probability "
-        "from 25% to 75% is called ambiguous. The likelihood ratio does not depend on the prior."
+        "from 25% to 75% is called ambiguous, and so is one that the prior alone decides against "
+        "the likelihood ratio."
     )
     return html.Main(
         [
@@ -194,7 +195,7 @@ def _table(table: pd.DataFrame) -> html.Div:
     shown = table.drop(columns=hidden, errors="ignore").dropna(axis=1, how="all")
     head = html.Tr([html.Th(name.replace("_", " ").capitalize()) for name in shown])
     body = [
-        html.Tr([html.Td(_cell(name, value)) for name, value in row.items()])
+        html.Tr([html.Td(_cell(name, value), className=name) for name, value in row.items()])
         for row in shown.to_dict("records")
     ]
     return html.Div(html.Table([html.Thead(head), html.Tbody(body)]), className="scroll")

@@ -60,7 +60,7 @@ class GeneModels:
         for number, one in enumerate(transcripts.itertuples()):
             biotype = "protein_coding" if one.coding_length else "lncRNA"
             gene, name = f"gene:G{number}", f"transcript:T{number}"
-            rows = [
+            rows: list[tuple] = [
                 ("gene", one.start, one.end, ".", f"ID={gene};Name={number};biotype={biotype}"),
                 ("mRNA", one.start, one.end, ".", f"ID={name};Parent={gene};biotype={biotype}"),
             ]

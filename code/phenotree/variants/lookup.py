@@ -18,7 +18,7 @@ from phenotree.variants.columns import KEY, column
 from phenotree.variants.extra import require
 from phenotree.variants.predictor import Predictor, checked_prior
 from phenotree.variants.reading import read_variants
-from phenotree.variants.store import read_about, store_sources
+from phenotree.variants.store import StoreIndex, read_about, store_sources
 
 _VARIANT = re.compile(
     r"(?P<chrom>[a-z0-9]+)[\s:_,-]+(?:g\.|pos(?:ition)?\s+)?(?P<pos>\d{1,3}(?:,\d{3}){1,3}|\d{1,10})"
@@ -46,6 +46,7 @@ class Lookup:
         self.predictor = Predictor.load(model) if isinstance(model, str | Path) else model
         if self.predictor and self.predictor.sequence.build_ == SIMULATED != self.build:
             raise InputError(f"The model learned from simulated variants, and {store} is real.")
+        self._index = StoreIndex(self.store)
         self._duckdb = require("duckdb")
         self._database = self._duckdb.connect()
         self._database.execute("SET parquet_metadata_cache = true")
@@ -59,15 +60,15 @@ class Lookup:
 
     def find(self, text: str) -> dict[str, Any] | None:
         """Return the stored record of a variant such as "chr1:331523 A>G", or None."""
-        rows = self._stored(parse_variant(text)).to_pylist()
+        rows = self._index.find(*parse_variant(text)).to_pylist()
         return _known(rows[0]) if rows else None
 
     def ask(self, text: str, *, prior: float | None = None) -> Answer:
         """Return ClinVar's record if there is one, and a prediction unless that record is clear."""
         prior, key = checked_prior(prior), parse_variant(text)
-        if not (stored := self._stored(key)):
+        if not (stored := self._index.find(*key)):
             table = self.annotator(pd.DataFrame([key], columns=KEY))
-            stored = self._stored(table[KEY].to_numpy().tolist()[0])  # It may have moved left.
+            stored = self._index.find(*table[KEY].to_numpy().tolist()[0])  # It may have moved.
         variant = _known(stored.to_pylist()[0] if stored else table.to_dict("records")[0])
         prediction = None
         if self.predictor and "label" not in variant:
@@ -112,9 +113,6 @@ class Lookup:
         self._database.unregister("asked")
         parts = [stored.assign(known=True), table.drop(stored.index).assign(known=False)]
         return pd.concat(parts).sort_index()
-
-    def _stored(self, key: tuple | list) -> pa.Table:
-        return self._query("WHERE chrom = ? AND pos = ? AND ref = ? AND alt = ?", *key)
 
     def _query(self, clauses: str, *values: object) -> pa.Table:
         try:

@@ -77,8 +77,10 @@ class PathogenicityModel(BaseEstimator):
         self.evidence_sources_: list[str] = []
         missense = held & ~is_masked & is_missense(drawn)
         if self.tier == "sequence" and missense.any():  # Frequency is evidence of its own in ACMG.
-            parts = (self.slope_ * scores + self.intercept_, labels, weights, genes)
-            self.evidence_thresholds_ = evidence_thresholds(*(p[missense] for p in parts), rng=rng)
+            log_odds = self.slope_ * scores[missense] + self.intercept_
+            self.evidence_thresholds_ = evidence_thresholds(
+                log_odds, labels[missense], weights[missense], genes[missense], rng
+            )
             self.evidence_sources_ = [
                 source
                 for source, columns in SEQUENCE_SOURCES.items()

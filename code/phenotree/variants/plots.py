@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import NullFormatter, PercentFormatter
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 from phenotree.learning.estimates import wilson_interval
@@ -46,7 +46,7 @@ def curves(evaluation: Evaluation) -> Figure:
         for tier in evaluation.tiers if 0 < labels.sum() < len(labels) else []:
             for folds, dashes in {BY_GENE: "-", AT_RANDOM: ":"}.items():
                 chances = evaluation.of(tier, folds)[rows]
-                style = {"color": _TIERS[tier], "linestyle": dashes}
+                style: dict = {"color": _TIERS[tier], "linestyle": dashes}
                 roc.plot(*roc_curve(labels, chances)[:2], label=f"{tier}, folds {folds}", **style)
                 recall.plot(*precision_recall_curve(labels, chances)[1::-1], **style)
     panels[0].legend(loc="lower right")
@@ -127,8 +127,10 @@ def predicted_chances(predictions: pd.DataFrame) -> Figure:
     if predictions["probability"].isna().all():
         return notice("There is no unclassified variant to predict.")
     figure, axes = new_figure(2.8)
-    axes.axvspan(BENIGN_BELOW, PATHOGENIC_ABOVE, color=MUTED, alpha=0.12, label="called ambiguous")
-    axes.hist(predictions["probability"].dropna(), np.linspace(0, 1, 41), color=colour(0), log=True)
+    axes.axvspan(BENIGN_BELOW, PATHOGENIC_ABOVE, color=MUTED, alpha=0.12, label="always ambiguous")
+    axes.hist(predictions["probability"].dropna(), 40, range=(0, 1), color=colour(0), log=True)
+    axes.yaxis.set_major_formatter("{x:,.0f}")
+    axes.yaxis.set_minor_formatter(NullFormatter())
     axes.set(
         title="Variants that ClinVar leaves unclear", ylabel="Variants (log scale)", xlim=(0, 1)
     )

@@ -78,8 +78,12 @@ class Predictor:
                 if reasons:
                     why[tiers == tier] = leading_reasons(own, model.contributions(own))
         chance = expit(log_ratio + logit(prior))
+        calls = calls_of(chance)
+        # Under a low prior, a variant whose own features point to harm would be called benign.
+        calls[(log_ratio > 0) & (calls == "benign")] = "ambiguous"
+        calls[(log_ratio < 0) & (calls == "pathogenic")] = "ambiguous"
         result = {
-            "call": pd.array(calls_of(chance), dtype="str"),
+            "call": pd.array(calls, dtype="str"),
             "probability": chance,
             "likelihood_ratio": np.exp(log_ratio),
             "prior": prior,

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from phenotree.errors import InputError
@@ -76,6 +77,31 @@ def store_sources(path: Path) -> dict[str, list[Path]]:
                 )
             sources.setdefault(name, []).append(file)
     return sources
+
+
+class StoreIndex:
+    """Finds one variant by decoding only the group of rows that can hold it.
+
+    A DuckDB query goes through the statistics of every group each time, which takes longer.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._file = pq.ParquetFile(path)
+        metadata, names = self._file.metadata, self._file.schema_arrow.names
+        groups = map(metadata.row_group, range(metadata.num_row_groups))
+        ranges = ([g.column(names.index(name)).statistics for name in KEY[:2]] for g in groups)
+        self._bounds = [(chrom.min, chrom.max, pos.min, pos.max) for chrom, pos in ranges]
+
+    def find(self, chrom: str, pos: int, ref: str, alt: str) -> pa.Table:
+        groups = [
+            number
+            for number, (first, last, low, high) in enumerate(self._bounds)
+            if first <= chrom <= last and low <= pos <= high
+        ]
+        rows = self._file.read_row_groups(groups, use_threads=False)
+        for name, value in {"pos": pos, "chrom": chrom, "ref": ref, "alt": alt}.items():
+            rows = rows.filter(pc.equal(rows[name], value))
+        return rows
 
 
 def _portable(file: Path, folder: Path) -> str:
