@@ -153,6 +153,19 @@ def test_a_malformed_record_is_named(vcf, record, message, monkeypatch):
         read_variants(vcf("1 5 . A G . . .", record, keys=["CSQ"]))
 
 
+def test_headers_match_in_any_case_and_odd_numbers_are_not_guessed(tsv):
+    header = "CHROM POS REF ALT GENE CONSEQUENCE PHYLOP"
+    table = read_variants(tsv(header, "1 5 A G X missense 0.5"))
+    assert table.loc[0, ["gene", "consequence", "phylop"]].tolist() == [
+        "X",
+        "missense_variant",
+        0.5,
+    ]
+    for cell in ("0,767", "(0.2)"):
+        with pytest.raises(pt.InputError, match="PHYLOP holds"):
+            read_variants(tsv(header, f"1 5 A G X missense {cell}"))
+
+
 def test_a_truncated_file_is_refused(vcf, tmp_path):
     plain = vcf(*(f"1 {pos} . A G . . CLNSIG=Benign" for pos in range(1, 99)), keys=CLINVAR)
     pysam.tabix_compress(str(plain), str(blocks := tmp_path / "blocks.vcf.gz"))

@@ -9,9 +9,10 @@ from phenotree.variants.scores import canonical_places, listed_value, without_ga
 from phenotree.variants.terms import MISSENSE, RANK, gravest, standard_terms
 
 _ALL, _FIRST, _TOTAL = "(?P<x>.+)", r"^(?P<x>\d+)", r"/(?P<x>\d+)"
+GENE_FIELDS = ["SYMBOL", "Gene_Name", "GeneName", "genename", "gene"]
 # For each of our columns: the fields that may hold it, best first, and the part that does.
 _FIELDS = {
-    "gene": dict.fromkeys(["SYMBOL", "Gene_Name", "GeneName", "genename", "gene"], _ALL),
+    "gene": dict.fromkeys(GENE_FIELDS, _ALL),
     "transcript": dict.fromkeys(
         ["Feature", "Feature_ID", "FeatureID", "transcript", "Ensembl_transcriptid"], _ALL
     ),
@@ -103,12 +104,13 @@ def one_effect_each(effects: pd.DataFrame, by: list[str], transcript: str) -> pd
 
 
 def _first_of(fields: pd.DataFrame, patterns: dict[str, str]) -> pd.Series:
-    found = column(fields, "", "str")
+    found = None
     for name, pattern in patterns.items():
         if name in fields:
             cells = without_gaps(fields[name])
-            found = found.fillna(cells if pattern == _ALL else extract(cells, pattern))
-    return found
+            part = cells if pattern == _ALL else extract(cells, pattern)
+            found = part if found is None else found.fillna(part)
+    return column(fields, "", "str") if found is None else found
 
 
 def _letter(name: str) -> str | None:

@@ -108,8 +108,9 @@ class PathogenicityModel(BaseEstimator):
         for source in self.evidence_sources_:
             applies &= has_any(variants, SEQUENCE_SOURCES[source])
         evidence = np.full(len(variants), None)
-        scores = self.decision_function(variants[applies])
-        evidence[applies] = evidence_of(scores, self.evidence_thresholds_)
+        if applies.any():
+            scores = self.decision_function(variants[applies])
+            evidence[applies] = evidence_of(scores, self.evidence_thresholds_)
         return pd.Series(evidence, variants.index, dtype="str")
 
     def contributions(self, variants: pd.DataFrame) -> pd.DataFrame:

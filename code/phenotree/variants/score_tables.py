@@ -10,7 +10,7 @@ from phenotree.errors import InputError, listing
 from phenotree.variants.alleles import split_alleles
 from phenotree.variants.clinvar import label_of
 from phenotree.variants.columns import KEY, by_distinct, column, extract, variant_name
-from phenotree.variants.effects import EFFECT_FIELDS, read_effects
+from phenotree.variants.effects import EFFECT_FIELDS, GENE_FIELDS, read_effects
 from phenotree.variants.scanning import TabFile
 from phenotree.variants.scores import numbers, read_scores, score_names, without_gaps
 from phenotree.variants.vcf import info_fields
@@ -47,7 +47,14 @@ class TableReader:
         described = [found[1] for line in file.header if (found := re.match(r"## (\S+) : ", line))]
         known = {*EFFECT_FIELDS, *score_names([*file.columns, *described]), "REF_ALLELE"}
         self.extras = [n for n in described if n in known and n not in file.columns]
-        known |= {*self.key, *_VEP_KEY, "Extra", str(self.label), str(self.stars)}
+        # "Gene" and "GENE" are symbols too, unless a field for symbols makes them identifiers.
+        plain = {"gene": GENE_FIELDS, "consequence": ["Consequence", "consequence"]}
+        self.respelled = {
+            names[ours]: ours
+            for ours, fields in plain.items()
+            if ours in names and not self.is_vep_output and set(fields).isdisjoint(file.columns)
+        }
+        known |= {*self.respelled, *self.key, *_VEP_KEY, "Extra", str(self.label), str(self.stars)}
         self.wanted = [
             name
             for name in dict.fromkeys(file.columns)
@@ -79,6 +86,13 @@ class TableReader:
         """Return a row for each transcript of each variant, given rows from `located`."""
         alleles = split_alleles(piece, self.key, self.path, skipped)
         fields = piece.iloc[alleles["record"]].reset_index(drop=True)
+        fields = fields.rename(columns=self.respelled)
+        for name in score_names(fields):
+            if (odd := fields[name][fields[name].str.fullmatch(r"-?\d+,\d+")]).size:
+                raise InputError(
+                    f"{self.path}: {name} holds {odd.iloc[0]!r}, which may be one number or two. "
+                    "Write decimals with a point."
+                )
         table = alleles[KEY].join([read_effects(fields), read_scores(fields, self.path)])
         if self.label:
             table["label"] = _labels(fields[self.label], table, self.path)

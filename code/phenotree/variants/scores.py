@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from phenotree.errors import InputError
 from phenotree.variants.columns import SPLICEAI, column, has_any
@@ -31,7 +32,8 @@ _PATTERNS = {
     **{name: f"spliceai_(pred_ds_)?{name[-2:]}" for name in SPLICEAI},
 }
 # VEP ends a list that it has cut short with "...".
-_GAPS = ["", ".", "...", "-", "NA", "nan", "NaN"]
+_GAPS = ["", ".", "...", "-", "NA", "N/A", "n/a", "nan", "NaN"]
+_GAP_ARRAY = pa.array(_GAPS, pa.large_string())
 _SEPARATOR = re.compile("[&;,]")
 
 
@@ -46,7 +48,9 @@ def score_names(names: Iterable[str]) -> dict[str, str]:
 
 
 def without_gaps(cells: pd.Series) -> pd.Series:
-    return cells.mask(cells.isin(_GAPS))
+    text = pa.array(cells.astype("str"))
+    kept = pc.if_else(pc.is_in(text, _GAP_ARRAY), None, text)
+    return pd.Series(kept, cells.index, dtype="str", name=cells.name)
 
 
 def read_scores(fields: pd.DataFrame, path: Path) -> pd.DataFrame:
@@ -94,7 +98,7 @@ def numbers(
     cells: pd.Series, path: Path, places: np.ndarray | None = None, *, lowest: bool = False
 ) -> pd.Series:
     """Read `0.02`, `deleterious(0.02)`, or a list: the transcript's entry, or else the worst."""
-    cells = without_gaps(cells.astype("str"))
+    cells = without_gaps(cells)
     try:
         return pd.Series(pa.array(cells).cast(pa.float32()).to_numpy(False), cells.index)
     except pa.ArrowInvalid:
@@ -104,7 +108,7 @@ def numbers(
         parts = listed_value(cell, *((-1, -1) if places is None else places[row]))
         try:
             found = [
-                float(part.rpartition("(")[2].rstrip(")"))
+                float(re.sub(r"^\w+\((.*)\)$", r"\1", part))
                 for part in parts
                 if not re.fullmatch(
                     "(tolerated|deleterious|benign|unknown|.*damaging)[a-z_]*", part

@@ -121,7 +121,8 @@ def overlay(table: pd.DataFrame, newer: pd.DataFrame) -> pd.DataFrame:
 
 def own_value(cells: pd.Series, alleles: pd.DataFrame) -> pd.Series:
     """Pick each allele's entry from a field that has one entry an ALT."""
-    commas = alleles["alts"].str.count(",")
+    if not (commas := alleles["alts"].str.count(",")).any():
+        return cells
     listed = (commas > 0) & (cells.str.count(",") == commas)
     pairs = zip(cells[listed], alleles.loc[listed, "number"], strict=True)
     own = [cell.split(",")[number] for cell, number in pairs]
