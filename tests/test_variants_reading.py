@@ -102,6 +102,22 @@ def test_a_split_record_does_not_take_its_siblings_annotation(vcf):
     assert read_variants(path)["consequence"].isna().all()
 
 
+@pytest.mark.parametrize(
+    "header",
+    [
+        "chrom pos ref alt CONSEQUENCE symbol AMINO-ACIDS Gnom.Ad.Af Phylo-P",
+        '"CHROM" "POS" "REF" "ALT" "Consequence" "SYMBOL" "Amino_acids" "gnomAD_AF" "phyloP"',
+    ],
+)
+def test_a_tables_names_may_be_respelled_or_quoted(tmp_path, header):
+    quote = header[0] * (header[0] == '"')
+    cells = ["1", "10", "A", "G", "missense_variant", "AGRN", "K/R", "0.25", "4.5"]
+    lines = [header.split(), [f"{quote}{cell}{quote}" for cell in cells]]
+    (tmp_path / "t.tsv").write_text("".join("\t".join(line) + "\n" for line in lines))
+    row = read_variants(tmp_path / "t.tsv").iloc[0]
+    assert row[["gene", "aa_alt", "gnomad_af", "phylop"]].tolist() == ["AGRN", "R", 0.25, 4.5]
+
+
 def test_veps_own_table(tsv):
     table = read_variants(
         tsv(

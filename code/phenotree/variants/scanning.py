@@ -47,7 +47,7 @@ class TabFile:
         if not named:
             header.append(line)
         names = (named or header)[-1].lstrip("#").split("\t")
-        return cls(path, header, [name.strip() for name in names])
+        return cls(path, header, [name.strip().strip('"') for name in names])
 
     @property
     def build(self) -> str | None:
@@ -103,6 +103,8 @@ class TabFile:
     def _parse(self, text: bytes, wanted: Collection[str], first_line: int | None) -> pd.DataFrame:
         places = {str(self.columns.index(name)): name for name in wanted}
         records = re.sub(rb"(?m)^#.*", b"", text) if self.columns[0] == "0" else text
+        # R quotes a table's names and text. Elsewhere, as in a VCF, a quote is just a character.
+        is_quoted = any(line.startswith('"') for line in self.header[-1:])
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(records),
@@ -111,7 +113,7 @@ class TabFile:
                     block_size=len(records) + 1,
                     use_threads=False,
                 ),
-                pyarrow.csv.ParseOptions(delimiter="\t", quote_char=False),
+                pyarrow.csv.ParseOptions(delimiter="\t", quote_char=is_quoted and '"'),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict.fromkeys(places, pa.large_string()),
                     include_columns=list(places),

@@ -24,6 +24,12 @@ _KEY_NAMES = {
 _HG19 = ["hg19_chr", "hg19_pos(1-based)"]
 _VEP_KEY = ["Uploaded_variation", "Location", "Allele"]
 _LABELS, _STARS = ["label", "binarized_label", "pathogenic"], ["stars", "review_stars"]
+# VEP's names for what people also type by hand, in another case or with spaces.
+_OFTEN_TYPED = [
+    "SYMBOL", "Amino_acids", "Protein_position", "EXON", "INTRON", "HGVSc", "PolyPhen", "phyloP",
+    "phastCons", "GERP_RS", "CADD_RAW", "CADD_PHRED", "gnomAD_AF", "gnomAD_AC", "gnomAD_AN",
+    "gnomAD_HN", "gnomAD_nhomalt", *(f"SpliceAI_pred_DS_{kind}" for kind in ("AG", "AL", "DG", "DL")),
+]  # fmt: skip
 
 
 class TableReader:
@@ -42,8 +48,11 @@ class TableReader:
             self.build = self.build or "GRCh38"
             if build == "GRCh37" != self.build:
                 self.key, self.build, self.is_lifted = [*_HG19, *self.key[2:]], build, True
-        self.label = next((names[name] for name in _LABELS if name in names), None)
-        self.stars = next((names[name] for name in _STARS if name in names), None)
+        typed = {_letters(name): name for name in reversed(file.columns)}
+        self.label, self.stars = (
+            next((typed[key] for key in map(_letters, role) if key in typed), None)
+            for role in (_LABELS, _STARS)
+        )
         described = [found[1] for line in file.header if (found := re.match(r"## (\S+) : ", line))]
         known = {*EFFECT_FIELDS, *score_names([*file.columns, *described]), "REF_ALLELE"}
         self.extras = [n for n in described if n in known and n not in file.columns]
@@ -53,6 +62,13 @@ class TableReader:
             names[ours]: ours
             for ours, fields in plain.items()
             if ours in names and not self.is_vep_output and set(fields).isdisjoint(file.columns)
+        }
+        self.respelled |= {
+            typed[key]: name
+            for name in _OFTEN_TYPED
+            if (key := _letters(name)) in typed
+            and typed[key] not in known
+            and name not in file.columns
         }
         known |= {*self.respelled, *self.key, *_VEP_KEY, "Extra", str(self.label), str(self.stars)}
         self.wanted = [
@@ -108,6 +124,10 @@ class TableReader:
             f"{self.path} is not a VCF (it has no tab-separated #CHROM line), and as a table it "
             f"has no column {role!r}. Its columns are {listing(n[:30] for n in names.values())}."
         )
+
+
+def _letters(name: str) -> str:
+    return re.sub("[^a-z0-9]", "", name.lower())
 
 
 def _labels(cells: pd.Series, table: pd.DataFrame, path: Path) -> pd.Series:
