@@ -28,7 +28,8 @@ _LABELS, _STARS = ["label", "binarized_label", "pathogenic"], ["stars", "review_
 _OFTEN_TYPED = [
     "SYMBOL", "Amino_acids", "Protein_position", "EXON", "INTRON", "HGVSc", "PolyPhen", "phyloP",
     "phastCons", "GERP_RS", "CADD_RAW", "CADD_PHRED", "gnomAD_AF", "gnomAD_AC", "gnomAD_AN",
-    "gnomAD_HN", "gnomAD_nhomalt", *(f"SpliceAI_pred_DS_{kind}" for kind in ("AG", "AL", "DG", "DL")),
+    "gnomAD_HN", "gnomAD_nhomalt",
+    *(f"SpliceAI_pred_DS_{kind}" for kind in ("AG", "AL", "DG", "DL")),
 ]  # fmt: skip
 
 
