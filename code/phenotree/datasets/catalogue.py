@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from phenotree.errors import InputError, unknown_name
+from phenotree.errors import InputError, check_choice
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -74,8 +74,7 @@ CATALOGUE = _read_presets()
 
 
 def find_dataset(name: str) -> Dataset:
-    if name not in CATALOGUE:
-        raise unknown_name("data set", name, CATALOGUE)
+    check_choice("data set", name, CATALOGUE)
     return CATALOGUE[name]
 
 

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from phenotree.errors import InputError, unknown_name
+from phenotree.errors import InputError, check_choice
 from phenotree.impute.base import Imputer
 from phenotree.impute.low_rank import LowRankModel
 from phenotree.learning.components import principal_axes
@@ -66,8 +66,7 @@ class SVDImputer(Imputer):
         self.random_state = random_state
 
     def _fit(self, codes: np.ndarray) -> None:
-        if self.method not in ("missing", "complete"):
-            raise unknown_name("SVD method", self.method, ["missing", "complete"])
+        check_choice("SVD method", self.method, ["missing", "complete"])
         rng = stream(self.random_state, "SVD imputer")
         self.quantifier_ = Quantifier().fit_codes(self.schema_, codes)
         if self.method == "complete":

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from phenotree.datasets.catalogue import CATALOGUE
-from phenotree.errors import InputError, unknown_name
+from phenotree.errors import InputError, check_choice, unknown_name
 from phenotree.runner.studies import Study, further_inputs
 
 _SET_BY_DRIVER = {"out", "study", "table"}
@@ -96,8 +96,7 @@ def parse_settings(settings: list[str], studies: list[Study]) -> dict[str, Any]:
         name, has_value, text = (part.strip() for part in setting.partition("="))
         if not has_value:
             raise InputError(f"--set takes NAME=VALUE, not {setting!r}.")
-        if name not in known:
-            raise unknown_name("parameter", name, known)
+        check_choice("parameter", name, known)
         parsed[name] = _parse_value(text)
     return parsed
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from phenotree.datasets.catalogue import CATALOGUE, Dataset
-from phenotree.errors import InputError, unknown_name
+from phenotree.errors import InputError, check_choice
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the notebooks and studies inside the package. A checkout has them at its top.
@@ -68,8 +68,7 @@ def known_studies() -> dict[str, Path]:
 def load_study(name_or_path: str) -> Study:
     path = Path(name_or_path)
     if path.suffix.lower() != ".toml":
-        if name_or_path not in (known := known_studies()):
-            raise unknown_name("study", name_or_path, known)
+        check_choice("study", name_or_path, known := known_studies())
         path = known[name_or_path]
     try:
         fields = tomllib.loads(path.read_text(encoding="utf-8-sig"))

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from phenotree.errors import InputError, check_number, unknown_name
+from phenotree.errors import InputError, check_choice, check_number
 from phenotree.learning.estimates import at_horizon
 from phenotree.storage.archive import storable
 from phenotree.tables.cells import level_key
@@ -37,8 +37,8 @@ class FollowUp:
     ) -> Self:
         names = list(dict.fromkeys(find_column(table, name) for name in as_list(outcomes)))
         stated = {find_column(table, name): level for name, level in (events or {}).items()}
-        for name in stated.keys() - set(names):
-            raise unknown_name("outcome", name, names)
+        for name in stated:
+            check_choice("outcome", name, names)
         varying = [
             Outcome.of(
                 table[name], stated.get(name), has_time=time is not None and name == names[0]

@@ -148,7 +148,7 @@ def _null_gain(chain: Chain, schema: Schema, twins: UnbranchedTwins, number: int
 
 
 def _branching_gain(geometry: Geometry) -> float:
-    return max(geometry.selection.branching_gain, 0) if len(geometry.skeleton.forks) else 0.0
+    return geometry.selection.branching_gain if len(geometry.skeleton.forks) else 0.0
 
 
 def _permuted(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from phenotree.errors import InputError, listing, unknown_name
+from phenotree.errors import InputError, check_choice, listing
 from phenotree.variants.alleles import split_alleles, trim_alleles
 from phenotree.variants.builds import build_of_file, common_build, stated_build
 from phenotree.variants.columns import KEY, column
@@ -99,8 +99,7 @@ class Annotator:
 def source_files(sources: dict[str, Files]) -> dict[str, list[Path]]:
     files: dict[str, list[Path]] = {}
     for name, given in sources.items():
-        if name not in SOURCE_NAMES:
-            raise unknown_name("source", name, SOURCE_NAMES)
+        check_choice("source", name, SOURCE_NAMES)
         if given:
             paths = [given] if isinstance(given, str | Path) else given
             # The same gnomAD file twice would double its counts.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from phenotree.errors import InputError
 
-#: The genome of `phenotree.datasets.variant_simulation`.
+#: The genome of `phenotree.variants.simulation`.
 SIMULATED = "SimGenome1"
 _NAMES = {
     "GRCh37": "grch37|hg19|hs37d5|b37|g1k_v37",
