@@ -1,9 +1,9 @@
 """From an incomplete, mixed-type biomedical table to a report that can be trusted and shared."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from phenotree.errors import InputError
+from phenotree.imports import on_first_use
 
 if TYPE_CHECKING:
     from phenotree import datasets as datasets
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from phenotree.trajectories.model import TrajectoryModel as TrajectoryModel
     from phenotree.tree.estimator import PrincipalTree as PrincipalTree
 
-# Each name is imported on first use, which keeps `import phenotree` and `--help` instant.
 _HOMES = {
     "BoostedImputer": "impute.boosted",
     "GaussianImputer": "impute.gaussian",
@@ -42,18 +41,7 @@ _HOMES = {
     "load": "models",
     "read_table": "tables.reading",
 }
-_SUBPACKAGES = ["datasets", "variants"]
+_SUBPACKAGES = dict.fromkeys(["causal", "datasets", "genotypes", "variants"])
 
 __all__ = ["InputError", *_HOMES, *_SUBPACKAGES]
-
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-    if name in _SUBPACKAGES:
-        return import_module(f"{__name__}.{name}")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return sorted(__all__)
+__getattr__, __dir__ = on_first_use(__name__, _HOMES | _SUBPACKAGES)

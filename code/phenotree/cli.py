@@ -9,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 from phenotree.errors import InputError
+from phenotree.storage.paths import refuse_overwriting
 from phenotree.variants import commands as variant_commands
 
 app = typer.Typer(
@@ -32,6 +33,8 @@ class Analysis(StrEnum):
     comparison = "comparison"
     validation = "validation"
     variants = "variants"
+    genotypes = "genotypes"
+    audit = "audit"
 
 
 def _column(help: str) -> Any:
@@ -90,8 +93,7 @@ def place(
     from phenotree.storage.atomic import to_csv, write_text
     from phenotree.trajectories.study import place_file
 
-    if out and out.resolve() in (model.resolve(), table.resolve()):
-        raise InputError(f"--out would overwrite the input {out}.")
+    refuse_overwriting(out, [model, table])
     text = to_csv(place_file(load_tree(model), table))
     if out:
         write_text(out, text)

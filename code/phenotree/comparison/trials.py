@@ -14,6 +14,7 @@ from phenotree.comparison.protocol import IMPUTED, PEERS, UNIMPUTED, WITH_INDICA
 from phenotree.comparison.reduced import fit_reduced
 from phenotree.comparison.splitting import Side, Split
 from phenotree.errors import InputError
+from phenotree.imports import require
 from phenotree.impute.base import Imputer
 from phenotree.impute.catalogue import make_imputer
 from phenotree.learning.metrics import classification_scores, mcc
@@ -161,10 +162,7 @@ def _try_reduced(cell: Cell, trial: Trial) -> None:
 
 def _try_peer(cell: Cell, trial: Trial) -> None:
     """Score a peer on cells hidden among the training rows, so that it never sees a test row."""
-    try:
-        import fancyimpute
-    except ImportError as error:
-        raise InputError("it needs the extra phenotree[fancyimpute]") from error
+    fancyimpute = require("fancyimpute")
     split, quantifier = cell.split, cell.split.yardstick
     side = Side(*(field[:_MOST_PEER_ROWS] for field in split.train))
     scores, start = quantifier.score_codes(side.probe), time.process_time()

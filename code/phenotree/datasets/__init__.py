@@ -1,19 +1,13 @@
 """Real public data sets, with their column presets, and seeded simulators."""
 
-from typing import TYPE_CHECKING
+from phenotree.imports import on_first_use
 
-from phenotree.datasets.catalogue import CATALOGUE, Dataset, load
+_HOMES = {
+    "CATALOGUE": "catalogue",
+    "Dataset": "catalogue",
+    "load": "catalogue",
+    "simulate_cohort": "simulation",
+}
 
-if TYPE_CHECKING:
-    from phenotree.datasets.simulation import simulate_cohort
-
-__all__ = ["CATALOGUE", "Dataset", "load", "simulate_cohort"]
-
-
-def __getattr__(name: str) -> object:
-    # The driver reads the catalogue on every run, and should not wait for pandas to do so.
-    if name == "simulate_cohort":
-        from phenotree.datasets.simulation import simulate_cohort
-
-        return simulate_cohort
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__all__ = list(_HOMES)
+__getattr__, __dir__ = on_first_use(__name__, _HOMES)

@@ -23,7 +23,7 @@ class Dataset:
     name: str
     credit: str
     #: The function in `phenotree.datasets.loaders` that reads it.
-    loader: str
+    loader: str = "not_a_table"
     #: Its place under `data_folder()`. A data set that ships in a package has none.
     file: str | None = None
     url: str | None = None
@@ -31,6 +31,8 @@ class Dataset:
     member: str | None = None
     #: Of the file as downloaded, or of `member`.
     sha256: str | None = None
+    #: Further files that lie beside `file`, here and at `url`, each with its SHA-256.
+    companions: dict[str, str] = field(default_factory=dict)
     #: Column roles and kinds, by the names of the notebooks' parameters.
     roles: dict[str, Any] = field(default_factory=dict)
     #: What to call each column in a report, with its unit.
@@ -41,8 +43,12 @@ class Dataset:
         return data_folder() / self.file if self.file else None
 
     @property
+    def paths(self) -> list[Path]:
+        return [self.path, *map(self.path.with_name, self.companions)] if self.path else []
+
+    @property
     def is_present(self) -> bool:
-        return self.path is None or self.path.is_file()
+        return all(path.is_file() for path in self.paths)
 
     @property
     def remedy(self) -> str:
@@ -76,6 +82,16 @@ CATALOGUE = _read_presets()
 def find_dataset(name: str) -> Dataset:
     check_choice("data set", name, CATALOGUE)
     return CATALOGUE[name]
+
+
+def file_of(name: object) -> Path:
+    """Return the file of a catalogued data set, or else take `name` for a path."""
+    if dataset := CATALOGUE.get(str(name)):
+        dataset.require()
+        if not dataset.path:
+            raise InputError(f"The data set {name!r} is not a file.")
+        return dataset.path
+    return Path(str(name))
 
 
 def load(name: str) -> "pd.DataFrame":

@@ -7,6 +7,7 @@ import zipfile
 from http.client import HTTPException
 from pathlib import Path, PurePosixPath
 from urllib.error import HTTPError
+from urllib.parse import urljoin
 from urllib.request import urlopen
 
 from phenotree.datasets.catalogue import Dataset
@@ -19,8 +20,17 @@ _TIMEOUT_SECONDS = 60
 def fetch(dataset: Dataset, url: str | None = None) -> Path | None:
     """Make `dataset` present, from `url` if its own address is not to be used."""
     path, url = dataset.path, url or dataset.url
-    if path is None or path.is_file():
-        return path
+    if path is None:
+        return None
+    _fetch_file(dataset, path, url, dataset.sha256)
+    for name, digest in dataset.companions.items():
+        _fetch_file(dataset, path.with_name(name), url and urljoin(url, name), digest)
+    return path
+
+
+def _fetch_file(dataset: Dataset, path: Path, url: str | None, expected: str | None) -> None:
+    if path.is_file():
+        return
     by_hand = f"You can also download it yourself and save {dataset.member or 'it'} as {path}"
     by_hand += ", gzipped." if _needs_gzip(dataset, path) else "."
     if url is None:
@@ -29,15 +39,14 @@ def fetch(dataset: Dataset, url: str | None = None) -> Path | None:
         content = _download(url, dataset.member)
     except (OSError, ValueError, HTTPException, zipfile.BadZipFile) as error:
         raise InputError(f"Could not download {url} ({error}). {by_hand}") from error
-    if (digest := hashlib.sha256(content).hexdigest()) != dataset.sha256:
+    if (digest := hashlib.sha256(content).hexdigest()) != expected:
         raise InputError(
-            f"The file from {url} has SHA-256 {digest}, not {dataset.sha256}, so it was discarded."
+            f"The file from {url} has SHA-256 {digest}, not {expected}, so it was discarded."
         )
     with replacing(path) as draft:
         draft.write_bytes(
             gzip.compress(content, mtime=0) if _needs_gzip(dataset, path) else content
         )
-    return path
 
 
 def _download(url: str, member: str | None) -> bytes:

@@ -53,10 +53,9 @@ def dbnsfp(dataset: Dataset) -> pd.DataFrame:
     return scores.assign(gene=raw["genename"], pathogenic=raw["label"])
 
 
-def variant_source(dataset: Dataset) -> pd.DataFrame:
+def not_a_table(dataset: Dataset) -> pd.DataFrame:
     raise InputError(
-        f"The data set {dataset.name!r} is an input of the variant study, not a plain table. "
-        "See `phenotree variants --help`."
+        f"The data set {dataset.name!r} is not a plain table. It is read by a study of its own."
     )
 
 

@@ -24,6 +24,9 @@ _CHECKS = {
     "validation": "phenotree.trajectories.validation",
     "comparison": "phenotree.comparison.study",
     "variants": "phenotree.variants.study",
+    "genotypes": "phenotree.genotypes.study",
+    "causal": "phenotree.causal.study",
+    "audit": "phenotree.causal.audit_study",
 }
 
 

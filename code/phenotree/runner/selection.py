@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from phenotree.errors import InputError
+from phenotree.runner.inputs import files_of
 from phenotree.runner.studies import Study, known_studies, load_study, study_of_table
 
 
@@ -29,10 +30,13 @@ def select_studies(
             absent.append(f"{study.name} is skipped. To get its data: {remedies}")
         elif lacking := [x for x, names in study.extras.items() if not all(map(find_spec, names))]:
             absent.append(f'{study.name} is skipped. It needs: pip install ".[{lacking[0]}]"')
-        elif study.input_file is None or study.input_file.is_file():
-            chosen.append(study)
         else:
-            absent.append(f"{study.name} is skipped: {study.table} does not exist.")
+            try:
+                files_of(study.table)
+            except InputError as error:
+                absent.append(f"{study.name} is skipped: {error}")
+            else:
+                chosen.append(study)
     return chosen, absent
 
 

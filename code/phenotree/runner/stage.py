@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from phenotree.errors import InputError
-from phenotree.runner.steps import Plan, Step, file_hash, versions
+from phenotree.runner.inputs import file_hash
+from phenotree.runner.steps import Plan, Step, versions
 from phenotree.storage.atomic import replacing, write_text
 from phenotree.storage.layout import Layout
 
@@ -61,9 +62,9 @@ class Stage:
         write_text(self._journal, json.dumps([*entries, entry | {"files": own}]))
 
     def check_input_is_safe(self) -> None:
-        file = self.plan.study.input_file
-        for folder in (self.folder, self.public.results, self.public.figures, self.public.reports):
-            if file and file.resolve().is_relative_to(folder.resolve()):
+        folders = (self.folder, self.public.results, self.public.figures, self.public.reports)
+        for file in self.plan.inputs:
+            if any(file.resolve().is_relative_to(folder.resolve()) for folder in folders):
                 raise InputError(
                     f"{file} lies where this study writes its results. Move it, or choose --out."
                 )

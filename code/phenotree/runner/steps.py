@@ -4,6 +4,7 @@ import ast
 import hashlib
 import json
 import tomllib
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -11,9 +12,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from phenotree.datasets.catalogue import CATALOGUE
 from phenotree.errors import InputError, check_choice, unknown_name
-from phenotree.runner.studies import Study, further_inputs
+from phenotree.runner.inputs import anchored, file_hash, files_of, fingerprint, input_names
+from phenotree.runner.studies import Study
 
 _SET_BY_DRIVER = {"out", "study", "table"}
 _LIBRARIES = [
@@ -39,6 +40,7 @@ class Step:
 class Plan:
     study: Study
     steps: list[Step]
+    inputs: list[Path]
     input_hashes: dict[str, str]
 
     @property
@@ -54,28 +56,22 @@ def make_plan(study: Study, overrides: Mapping[str, Any]) -> Plan:
         raise InputError(f"Two notebooks of the study {study.name!r} have the same name.")
     for name in study.parameters.keys() - (known := settable(study)).keys():
         raise unknown_name(f"parameter, in the study {study.name!r}, called", name, known)
-    if study.table in CATALOGUE:
-        CATALOGUE[study.table].require()
-    file = study.input_file
-    if file and not file.is_file():
-        raise InputError(
-            f"{file} {'is a folder, not a table' if file.is_dir() else 'does not exist'}."
-        )
-    input_hashes = {file.name: file_hash(file)} if file else {}
 
-    given = {**study.parameters, **overrides, "out": ".", "study": study.name, "table": study.table}
-    if "model" in known:  # A saved model is an input too.
-        given["model"] = str(model := Path(str(given.get("model", "model.phenotree"))).resolve())
-        input_hashes |= {model.name: file_hash(model)} if model.is_file() else {}
-    if "sources" in known:  # So are a variant study's annotation sources.
-        input_hashes |= {name: _fingerprint(name) for name in further_inputs(given)}
-        given |= {name: _absolute(given[name]) for name in ("sources", "train_on") if name in given}
+    given = study.parameters | anchored(overrides, Path())
+    given |= {"out": ".", "study": study.name, "table": study.table}
+    if "model" in known:
+        given.setdefault("model", str(Path("model.phenotree").resolve()))
+    read = {name: value for name, value in given.items() if name in known or name == "table"}
+    inputs = list(dict.fromkeys(file for name in input_names(read) for file in files_of(name)))
+    # A file is known by its name alone unless another has it too, so a moved folder is reused.
+    shared = Counter(file.name for file in inputs)
+    input_hashes = {f.name if shared[f.name] == 1 else str(f): fingerprint(f) for f in inputs}
     key, steps = _digest([_code_hash(), versions(), input_hashes, study.title, names]), []
     for notebook, defaults in declared.items():
         parameters = {name: given.get(name, default) for name, default in defaults.items()}
         key = _digest([key, _sources(notebook), parameters])
         steps.append(Step(notebook, parameters, key))
-    return Plan(study, steps, input_hashes)
+    return Plan(study, steps, inputs, input_hashes)
 
 
 def settable(study: Study) -> dict[str, Any]:
@@ -124,35 +120,9 @@ def declared_parameters(notebook: Path) -> dict[str, Any]:
     return defaults
 
 
-def file_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 @cache
 def versions() -> dict[str, str]:
     return {library: version(library) for library in _LIBRARIES}
-
-
-def _fingerprint(name: str) -> str:
-    """Hash a data set or file. One of many gigabytes is known by its size and time instead."""
-    if name in CATALOGUE:
-        CATALOGUE[name].require()
-    path = (name in CATALOGUE and CATALOGUE[name].path) or Path(name)
-    if not path.is_file():
-        raise InputError(f"{path} is not a file.")
-    status = path.stat()
-    is_large = status.st_size > 1 << 30
-    return f"{status.st_size} bytes at {status.st_mtime_ns}" if is_large else file_hash(path)
-
-
-def _absolute(given: Any) -> Any:
-    """Make files' paths hold in the folder where notebooks run."""
-    if isinstance(given, dict):
-        return {name: _absolute(one) for name, one in given.items()}
-    if isinstance(given, list):
-        return list(map(_absolute, given))
-    return given if not given or given in CATALOGUE else str(Path(str(given)).absolute())
 
 
 def _parse_value(text: str) -> Any:

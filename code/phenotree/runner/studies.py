@@ -2,7 +2,6 @@
 
 import shutil
 import tomllib
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from phenotree.datasets.catalogue import CATALOGUE, Dataset
 from phenotree.errors import InputError, check_choice
+from phenotree.runner.inputs import anchored, input_names
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the notebooks and studies inside the package. A checkout has them at its top.
@@ -34,13 +34,9 @@ class Study(BaseModel):
     #: By the name of an extra, the modules of it without which such a run skips this study.
     extras: dict[str, list[str]] = {}
 
-    @property
-    def input_file(self) -> Path | None:
-        return CATALOGUE[self.table].path if self.table in CATALOGUE else Path(self.table)
-
     def absent_datasets(self) -> list[Dataset]:
         """Return the catalogued data sets that the study reads and this machine lacks."""
-        names = [self.table, *further_inputs(self.parameters)]
+        names = [self.table, *input_names(self.parameters)]
         return [CATALOGUE[n] for n in names if n in CATALOGUE and not CATALOGUE[n].is_present]
 
     def notebook_files(self) -> list[Path]:
@@ -48,15 +44,6 @@ class Study(BaseModel):
             sorted(path.glob("*.ipynb")) if path.is_dir() else [path] for path in self.notebooks
         )
         return [file for files in found for file in files]
-
-
-def further_inputs(parameters: Mapping[str, Any]) -> list[str]:
-    """Return the data sets or files that the parameters `sources` and `train_on` name."""
-    sources = parameters.get("sources") or {}
-    if not isinstance(sources, dict):
-        raise InputError('sources must pair kinds with files, as in {constraint = "FILE"}.')
-    given = [*sources.values(), parameters.get("train_on") or []]
-    return [str(name) for one in given for name in (one if isinstance(one, list) else [one])]
 
 
 def known_studies() -> dict[str, Path]:
@@ -80,9 +67,12 @@ def load_study(name_or_path: str) -> Study:
         raise InputError(f"The study file {path} is not valid. {'; '.join(problems)}.") from error
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read the study file {path}. {error}") from error
-    table = study.table if study.table in CATALOGUE else str((path.parent / study.table).resolve())
+    parameters = anchored(study.parameters, path.parent)
+    table = anchored({"table": study.table}, path.parent)["table"]
     notebooks = [_find_notebook(name, path.parent) for name in study.notebooks]
-    return study.model_copy(update={"table": table, "notebooks": notebooks})
+    return study.model_copy(
+        update={"table": table, "notebooks": notebooks, "parameters": parameters}
+    )
 
 
 def study_of_table(table: Path, analysis: str) -> Study:

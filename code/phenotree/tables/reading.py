@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from python_calamine import CalamineError
 
 from phenotree.errors import InputError, listing, unknown_name
+from phenotree.storage.paths import existing
 from phenotree.tables import cells
 from phenotree.tables.grid import read_sheet_grid, read_text_grid
 
@@ -32,10 +33,7 @@ def read_table(
     Columns named in `text`, such as ids, stay as typed. What was passed over or reinterpreted
     is listed in ``table.attrs["notes"]``, which the audit shows.
     """
-    path = Path(path)
-    if not path.is_file():
-        problem = "is a folder, not a table" if path.is_dir() else "does not exist"
-        raise InputError(f"{path} {problem}.")
+    path = existing(path)
     notes, delimiter = list[str](), ","
     try:
         if path.suffix.lower() in {".parquet", ".pq"}:

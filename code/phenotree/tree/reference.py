@@ -3,6 +3,7 @@
 import numpy as np
 
 from phenotree.errors import InputError
+from phenotree.imports import require
 from phenotree.tree.elastic import Elasticity
 
 
@@ -10,13 +11,7 @@ def fit_elpigraph(
     X: np.ndarray, n_nodes: int, elasticity: Elasticity, *, branching: bool, radius: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return nodes and edges. Every option that does not define the energy keeps its default."""
-    try:
-        import elpigraph
-    except ImportError as error:
-        raise InputError(
-            "engine='elpigraph' needs elpigraph-python. "
-            "Install the extra with: pip install 'phenotree[elpigraph]'"
-        ) from error
+    elpigraph = require("elpigraph")
     if n_nodes < 3 or X.shape[1] < 2:
         raise InputError(
             "engine='elpigraph' needs at least 3 nodes and 2 columns. Use engine='native'."

@@ -1,9 +1,7 @@
 """Variant pathogenicity: from a VCF to two calibrated models, a lookup and a dashboard."""
 
-from importlib import import_module
-from typing import Any
+from phenotree.imports import on_first_use
 
-# Each name is imported on first use, which keeps `phenotree --help` instant.
 _HOMES = {
     "Lookup": "lookup",
     "PathogenicityModel": "model",
@@ -15,13 +13,4 @@ _HOMES = {
 }
 
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return sorted(__all__)
+__getattr__, __dir__ = on_first_use(__name__, _HOMES)

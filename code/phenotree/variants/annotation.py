@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from phenotree.errors import InputError, check_choice, listing
+from phenotree.storage.paths import existing
 from phenotree.variants.alleles import split_alleles, trim_alleles
 from phenotree.variants.builds import build_of_file, common_build, stated_build
 from phenotree.variants.columns import KEY, column
@@ -16,7 +17,7 @@ from phenotree.variants.constraint import read_constraint
 from phenotree.variants.genes import GeneModels
 from phenotree.variants.joins import Sites, is_bigwig, join_gnomad, join_scores, join_track
 from phenotree.variants.reference import Reference
-from phenotree.variants.scanning import TabFile, existing
+from phenotree.variants.scanning import TabFile
 from phenotree.variants.score_tables import TableReader
 from phenotree.variants.scores import score_names
 from phenotree.variants.vcf import VcfReader, overlay

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from phenotree.errors import InputError
+from phenotree.storage.paths import refuse_overwriting
 from phenotree.variants.annotation import Files, annotate, source_files
 from phenotree.variants.columns import KEY, column, count_skipped
 from phenotree.variants.reading import read_variants
@@ -58,8 +59,3 @@ def deduplicate(variants: pd.DataFrame) -> pd.DataFrame:
         table.attrs["skipped"], "the variant repeats an earlier one", len(variants) - len(table)
     )
     return table
-
-
-def refuse_overwriting(output: Path | None, inputs: list) -> None:
-    if output and output.resolve() in [Path(path).resolve() for path in inputs if path]:
-        raise InputError(f"Writing {output} would overwrite an input.")

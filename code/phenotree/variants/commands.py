@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from phenotree.errors import InputError
+from phenotree.storage.paths import refuse_overwriting
 
 app = typer.Typer(
     help="Look up variants and predict pathogenicity. For research, not for diagnosis.",
@@ -55,7 +56,7 @@ def build(
 ) -> None:
     """Normalise and annotate variants, and keep them in a store. Every source is optional."""
     from phenotree.storage.atomic import to_csv, write_text
-    from phenotree.variants.building import build_store, refuse_overwriting
+    from phenotree.variants.building import build_store
     from phenotree.variants.describing import skipped_note
     from phenotree.variants.features import feature_table
 
@@ -82,7 +83,6 @@ def train(
     seed: Annotated[int, Option(min=0, help="Seeds every random step.")] = 0,
 ) -> None:
     """Train the sequence model and, if there are cohort data or scores, the full model."""
-    from phenotree.variants.building import refuse_overwriting
     from phenotree.variants.describing import skipped_note
     from phenotree.variants.predictor import Predictor
     from phenotree.variants.reading import read_variants
@@ -115,7 +115,6 @@ def predict(
     """Give ClinVar's record or a prediction for every variant in a file, as CSV."""
     from phenotree.storage.atomic import to_csv, write_text
     from phenotree.variants import describing
-    from phenotree.variants.building import refuse_overwriting
     from phenotree.variants.lookup import Lookup, shown_with
     from phenotree.variants.predictor import Predictor
     from phenotree.variants.reading import read_variants
@@ -167,7 +166,7 @@ def dashboard(
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8050,
 ) -> None:
     """Serve the dashboard on this machine, until Ctrl-C."""
-    from phenotree.variants.extra import require
+    from phenotree.imports import require
 
     require("dash")
     from phenotree.variants.dashboard import dashboard_server

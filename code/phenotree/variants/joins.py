@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from phenotree.errors import InputError
+from phenotree.imports import require
 from phenotree.variants.alleles import changed_span, split_alleles, trim_alleles
 from phenotree.variants.builds import other_build_hint, plain_chrom
 from phenotree.variants.columns import EFFECT, GNOMAD, KEY, by_distinct, variant_name
 from phenotree.variants.effects import one_effect_each
-from phenotree.variants.extra import require
 from phenotree.variants.scanning import TabFile, whole_numbers
 from phenotree.variants.score_tables import TableReader
 from phenotree.variants.scores import numbers

@@ -10,12 +10,12 @@ import pandas as pd
 import pyarrow as pa
 
 from phenotree.errors import InputError
+from phenotree.imports import require
 from phenotree.variants.alleles import trimmed
 from phenotree.variants.annotation import Annotator
 from phenotree.variants.builds import SIMULATED, common_build, plain_chrom
 from phenotree.variants.clinvar import RECORD
 from phenotree.variants.columns import KEY, column
-from phenotree.variants.extra import require
 from phenotree.variants.predictor import Predictor, checked_prior
 from phenotree.variants.reading import read_variants
 from phenotree.variants.store import StoreIndex, read_about, store_sources

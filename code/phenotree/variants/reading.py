@@ -5,11 +5,12 @@ from pathlib import Path
 import pandas as pd
 
 from phenotree.errors import InputError, check_choice, check_number
+from phenotree.storage.paths import existing
 from phenotree.variants.alleles import trim_alleles
 from phenotree.variants.builds import common_build, stated_build
 from phenotree.variants.columns import KEY, column, count_skipped
 from phenotree.variants.effects import one_effect_each
-from phenotree.variants.scanning import TabFile, existing
+from phenotree.variants.scanning import TabFile
 from phenotree.variants.score_tables import TableReader
 from phenotree.variants.store import read_store
 from phenotree.variants.vcf import VCF_COLUMNS, VcfReader

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from phenotree.errors import InputError
+from phenotree.imports import require
+from phenotree.storage.paths import existing
 from phenotree.variants.alleles import trimmed
 from phenotree.variants.builds import build_of_file, build_of_lengths, other_build_hint, plain_chrom
 from phenotree.variants.columns import KEY, count_skipped, variant_name
-from phenotree.variants.extra import require
-from phenotree.variants.scanning import existing
 
 _BLOCK = 1 << 16
 

@@ -15,8 +15,9 @@ import pyarrow as pa
 import pyarrow.csv
 
 from phenotree.errors import InputError
+from phenotree.imports import require
+from phenotree.storage.paths import existing
 from phenotree.variants.builds import build_of_file, plain_chrom
-from phenotree.variants.extra import require
 
 _PIECE_BYTES, _PIECE_LINES = 1 << 24, 10_000
 #: Sites closer than this are fetched together, since an index cannot seek more finely anyway.
@@ -132,12 +133,6 @@ class TabFile:
                     f"not {len(self.columns)}. The line is malformed, or the file is truncated."
                 )
         return InputError(f"{self.path} is not UTF-8 text ({error}).")
-
-
-def existing(path: str | Path) -> Path:
-    if not Path(path).is_file():
-        raise InputError(f"{path} {'is a folder' if Path(path).is_dir() else 'does not exist'}.")
-    return Path(path)
 
 
 def whole_numbers(piece: pd.DataFrame, name: str, path: Path) -> pd.Series:

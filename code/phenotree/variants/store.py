@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 
 from phenotree.errors import InputError
 from phenotree.storage.atomic import replacing
+from phenotree.storage.paths import existing
 from phenotree.variants.columns import KEY
-from phenotree.variants.scanning import existing
 
 STORE_VERSION = 1
 _ABOUT = b"phenotree.variants"

@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from phenotree.datasets.catalogue import CATALOGUE
-from phenotree.errors import InputError, check_number
+from phenotree.datasets.catalogue import CATALOGUE, file_of
+from phenotree.errors import check_number
+from phenotree.imports import require
 from phenotree.learning.seeds import stream
 from phenotree.tables.roles import as_list
 from phenotree.variants.annotation import Annotator, annotate
 from phenotree.variants.building import build_store
-from phenotree.variants.extra import require
 from phenotree.variants.lookup import Lookup, parse_variant
 from phenotree.variants.predictor import checked_prior
 from phenotree.variants.reading import read_variants
@@ -28,7 +28,7 @@ def build_study(
 ) -> pd.DataFrame:
     """Build the study's store in `folder`, first simulating its inputs if it has none."""
     if table != _SIMULATED:
-        return build_store(_path(table), folder / STORE, **options, **_paths(sources))
+        return build_store(file_of(table), folder / STORE, **options, **_paths(sources))
     simulation = simulate_sources(folder / "sources", random_state=seed)
     files: dict[str, Any] = simulation.sources
     return build_store(simulation.clinvar, folder / STORE, **options, **files)
@@ -45,7 +45,7 @@ def training_variants(
     """Return the store's own variants, or those of another table in genes that the store lacks."""
     if train_on is None:
         return variants
-    other = annotate(read_variants(_path(train_on)), constraint=_paths(sources).get("constraint"))
+    other = annotate(read_variants(file_of(train_on)), constraint=_paths(sources).get("constraint"))
     return other[~other["gene"].isin(variants["gene"].dropna())]
 
 
@@ -74,7 +74,7 @@ def check(parameters: Mapping[str, Any]) -> None:
     for text in as_list(parameters.get("queries")):
         parse_variant(str(text))
     if parameters["table"] != _SIMULATED:
-        path = _path(parameters["table"])
+        path = file_of(parameters["table"])
         build = None if path.suffix == ".parquet" else TabFile.open(path).build
         Annotator(_paths(parameters.get("sources")), build, str(path))
 
@@ -83,14 +83,5 @@ def _query(row: Any, alt: str | None = None) -> str:
     return f"chr{row.chrom}:{row.pos} {row.ref}>{alt or row.alt}"
 
 
-def _path(name: Any) -> Path:
-    if dataset := CATALOGUE.get(name):
-        dataset.require()
-        if not dataset.path:
-            raise InputError(f"The data set {name!r} is not a file of variants or annotations.")
-        return dataset.path
-    return Path(name)
-
-
 def _paths(sources: dict | None) -> dict[str, Any]:
-    return {name: list(map(_path, as_list(given))) for name, given in (sources or {}).items()}
+    return {name: list(map(file_of, as_list(given))) for name, given in (sources or {}).items()}

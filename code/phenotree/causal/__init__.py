@@ -1,0 +1,1 @@
+"""Causal stress tests: will a biomarker survive another hospital?"""

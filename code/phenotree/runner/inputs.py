@@ -1,0 +1,73 @@
+"""The files that a study reads, and fingerprints that change when they do."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from phenotree.datasets.catalogue import CATALOGUE
+from phenotree.errors import InputError
+from phenotree.storage.paths import existing
+
+#: The parameters whose values are files or catalogued data sets: one, a list or a table of them.
+INPUT_PARAMETERS = (
+    "table", "model", "sources", "train_on", "gwas", "phenotype", "covariates", "repositories",
+    "validation", "samples",
+)  # fmt: skip
+_PLINK_SUFFIXES = (".bed", ".bim", ".fam")
+
+
+def input_names(parameters: Mapping[str, Any]) -> list[str]:
+    """Return the data sets and files that a study's parameters name."""
+    if not isinstance(parameters.get("sources") or {}, dict):
+        raise InputError('sources must pair kinds with files, as in {constraint = "FILE"}.')
+    return _leaves([parameters.get(name) for name in INPUT_PARAMETERS])
+
+
+def anchored(parameters: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """Make the paths that are relative to `folder` hold wherever notebooks run."""
+    return {
+        name: _absolute(value, folder) if name in INPUT_PARAMETERS else value
+        for name, value in parameters.items()
+    }
+
+
+def files_of(name: str) -> list[Path]:
+    """Return the files behind a name: one file, a folder's files, or a PLINK set's three."""
+    if dataset := CATALOGUE.get(name):
+        dataset.require()
+        return dataset.paths
+    path = Path(name)
+    if path.is_dir():
+        return sorted(file for file in path.iterdir() if file.is_file())
+    prefix = name.removesuffix(path.suffix) if path.suffix in _PLINK_SUFFIXES else name
+    if Path(f"{prefix}.bed").is_file() and Path(f"{prefix}.fam").is_file():
+        return [existing(prefix + suffix) for suffix in _PLINK_SUFFIXES]
+    return [existing(path)]
+
+
+def fingerprint(path: Path) -> str:
+    """Hash a file. One of many gigabytes is known by its size and time instead."""
+    status = path.stat()
+    is_large = status.st_size > 1 << 30
+    return f"{status.st_size} bytes at {status.st_mtime_ns}" if is_large else file_hash(path)
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _leaves(given: Any) -> list[str]:
+    if isinstance(given, dict | list):
+        parts = given.values() if isinstance(given, dict) else given
+        return [name for part in parts for name in _leaves(part)]
+    return [str(given)] if given else []
+
+
+def _absolute(given: Any, folder: Path) -> Any:
+    if isinstance(given, dict):
+        return {name: _absolute(one, folder) for name, one in given.items()}
+    if isinstance(given, list):
+        return [_absolute(one, folder) for one in given]
+    return given if not given or given in CATALOGUE else str((folder / str(given)).resolve())

@@ -1,0 +1,18 @@
+"""Checks on the paths that users give."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from phenotree.errors import InputError
+
+
+def existing(path: str | Path) -> Path:
+    if not Path(path).is_file():
+        problem = "is a folder, not a file" if Path(path).is_dir() else "does not exist"
+        raise InputError(f"{path} {problem}.")
+    return Path(path)
+
+
+def refuse_overwriting(output: Path | None, inputs: Iterable[str | Path | None]) -> None:
+    if output and output.resolve() in [Path(path).resolve() for path in inputs if path]:
+        raise InputError(f"Writing {output} would overwrite an input.")
