@@ -6,7 +6,9 @@ from phenotree.errors import InputError
 from phenotree.imports import on_first_use
 
 if TYPE_CHECKING:
+    from phenotree import causal as causal
     from phenotree import datasets as datasets
+    from phenotree import genotypes as genotypes
     from phenotree import variants as variants
     from phenotree.comparison.compare import compare_imputers as compare_imputers
     from phenotree.impute.boosted import BoostedImputer as BoostedImputer
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from phenotree.models import load as load
     from phenotree.tables.quantifier import Quantifier as Quantifier
     from phenotree.tables.reading import read_table as read_table
+    from phenotree.tables.stacked import StackedClassifier as StackedClassifier
     from phenotree.trajectories.model import TrajectoryModel as TrajectoryModel
     from phenotree.tree.estimator import PrincipalTree as PrincipalTree
 
@@ -35,6 +38,7 @@ _HOMES = {
     "pool": "impute.pooling",
     "PrincipalTree": "tree.estimator",
     "Quantifier": "tables.quantifier",
+    "StackedClassifier": "tables.stacked",
     "SVDImputer": "impute.svd",
     "TrajectoryModel": "trajectories.model",
     "compare_imputers": "comparison.compare",

@@ -9,6 +9,9 @@ import typer
 from typer import Argument, Option
 
 from phenotree.errors import InputError
+from phenotree.genotypes import commands as genotype_commands
+from phenotree.learning.effort import Effort
+from phenotree.report.console import Out, give_csv
 from phenotree.storage.paths import refuse_overwriting
 from phenotree.variants import commands as variant_commands
 
@@ -20,12 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(variant_commands.app, name="variants")
-
-
-class Effort(StrEnum):
-    quick = "quick"
-    standard = "standard"
-    full = "full"
+app.add_typer(genotype_commands.app, name="genotypes")
 
 
 class Analysis(StrEnum):
@@ -34,6 +32,7 @@ class Analysis(StrEnum):
     validation = "validation"
     variants = "variants"
     genotypes = "genotypes"
+    repositories = "repositories"
     audit = "audit"
 
 
@@ -84,21 +83,14 @@ def run(
 def place(
     model: Annotated[Path, Argument(help="A model.phenotree from a run.")],
     table: Annotated[Path, Argument(help="The patients to place.")],
-    out: Annotated[
-        Path | None, Option(metavar="FILE", help="Write here, not to the screen.")
-    ] = None,
+    out: Out = None,
 ) -> None:
     """Put new patients on a saved tree, and give their positions as CSV."""
     from phenotree.models import load_tree
-    from phenotree.storage.atomic import to_csv, write_text
     from phenotree.trajectories.study import place_file
 
     refuse_overwriting(out, [model, table])
-    text = to_csv(place_file(load_tree(model), table))
-    if out:
-        write_text(out, text)
-    else:
-        sys.stdout.buffer.write(text.encode())
+    give_csv(place_file(load_tree(model), table), out)
 
 
 @app.command()

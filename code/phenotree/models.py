@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import phenotree.genotypes.repositories
 import phenotree.variants.predictor  # noqa: F401  Only imported classes can be rebuilt.
 from phenotree.errors import InputError
 from phenotree.storage.archive import read_archive

@@ -1,14 +1,12 @@
 """The two learners by which every way of handling gaps is judged."""
 
-import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
+from phenotree.learning.experts.linear import ridge_logistic
 from phenotree.learning.forest import BinnedRows, Forest
 from phenotree.learning.metrics import mcc, prevalence_threshold
 from phenotree.learning.seeds import stream
@@ -66,11 +64,9 @@ def best_forest(fits: dict[tuple[str, int], Fitted], labels: np.ndarray) -> tupl
 
 def fit_logistic(rows: np.ndarray, labels: np.ndarray) -> Fitted:
     mean, deviation = rows.mean(axis=0), np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), 1)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # Separable classes never settle.
-        model = LogisticRegression(tol=1e-3, max_iter=200).fit((rows - mean) / deviation, labels)
+    model = ridge_logistic((rows - mean) / deviation, labels, precision=1.0)
 
     def predict(new: np.ndarray) -> np.ndarray:
-        return expit((new - mean) / deviation @ model.coef_[0] + model.intercept_[0])
+        return expit((new - mean) / deviation @ model[1:] + model[0])
 
     return Fitted(predict(rows), predict)

@@ -12,6 +12,7 @@ from phenotree.datasets.catalogue import CATALOGUE
 from phenotree.errors import InputError
 from phenotree.storage.atomic import replacing, write_text
 from phenotree.tables.cells import level_key
+from phenotree.tables.outcomes import split_event
 from phenotree.tables.reading import find_column, read_table
 from phenotree.tables.roles import as_list
 
@@ -72,12 +73,10 @@ def open_source(
 
 
 def _split_events(table: pd.DataFrame, roles: dict[str, Any]) -> dict[str, Any]:
-    """Read an outcome written `COL=LEVEL`, unless a column has that very name."""
-    columns = set(map(level_key, table.columns))
     outcomes, events = [], dict(roles.get("events", {}))
-    for outcome in as_list(roles.get("outcomes")):
-        if level_key(outcome) not in columns and "=" in str(outcome):
-            outcome, level = str(outcome).split("=", maxsplit=1)
+    for given in as_list(roles.get("outcomes")):
+        outcome, level = split_event(table, given)
+        if level is not None:
             events[outcome] = [*as_list(events.get(outcome)), level]
         outcomes.append(outcome)
     return roles | {"outcomes": outcomes, "events": events} if outcomes and events else roles

@@ -8,17 +8,20 @@ if TYPE_CHECKING:
     from lightgbm import Booster
 
 _MOST_ROUNDS, _PATIENCE = 150, 8
+# Small trees gain nothing from threads, and this way the result is the same everywhere.
+REPEATABLE = {
+    "max_bin": 31,
+    "force_col_wise": True,
+    "deterministic": True,
+    "num_threads": 1,
+    "verbosity": -1,
+}
 _SETTINGS = {
     "learning_rate": 0.12,
     "num_leaves": 10,
     "min_data_in_leaf": 12,
     "lambda_l2": 3.0,
-    "max_bin": 31,
-    # Small trees gain nothing from threads, and this way the result is the same everywhere.
-    "force_col_wise": True,
-    "deterministic": True,
-    "num_threads": 1,
-    "verbosity": -1,
+    **REPEATABLE,
 }
 
 

@@ -1,10 +1,17 @@
 """The three levels of effort that every study offers."""
 
+from enum import StrEnum
 from typing import TypeVar
 
 from phenotree.errors import check_choice
 
 Setting = TypeVar("Setting")
+
+
+class Effort(StrEnum):
+    quick = "quick"
+    standard = "standard"
+    full = "full"
 
 
 def for_effort(effort: str, *, quick: Setting, standard: Setting, full: Setting) -> Setting:

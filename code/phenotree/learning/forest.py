@@ -17,7 +17,7 @@ _GAP = _BINS
 trailing_zeros: Any = numbers.trailing_zeros
 
 
-class _Nodes(NamedTuple):
+class Nodes(NamedTuple):
     """One tree. A node's children are neighbours, and a leaf's `left` is 0."""
 
     feature: np.ndarray
@@ -70,15 +70,10 @@ class Forest:
         groups = np.unique(groups, return_inverse=True)[1]
         count, labels = groups.max() + 1, labels.astype(np.int32)
         votes, voters = np.zeros((len(labels), len(node_sizes))), np.zeros(len(labels))
-        room = _Nodes(*np.empty((len(_Nodes._fields), 2 * len(labels) + 1), dtype=np.int32))
         self.trees = []
         for _ in range(n_trees):
             weights = np.bincount(rng.integers(count, size=count), minlength=count)[groups]
-            used = _grow(
-                rows.bins, labels, weights.astype(np.int32), np.flatnonzero(weights), max_features,
-                node_sizes[0], rng.integers(1, 2**63, 1, dtype=np.uint64), room,
-            )  # fmt: skip
-            self.trees.append(_Nodes(*(field[:used].copy() for field in room)))
+            self.trees.append(grow_tree(rows, labels, weights, max_features, node_sizes[0], rng))
             _vote(rows.bins, np.flatnonzero(weights == 0), self.trees[-1], self.node_sizes, votes)
             voters += weights == 0
         never_out = (voters == 0)[:, None]
@@ -86,11 +81,32 @@ class Forest:
 
     def predict(self, rows: BinnedRows) -> np.ndarray:
         """Return each row's probability of being positive."""
-        everyone = np.arange(rows.bins.shape[1])
-        votes = np.zeros((len(everyone), len(self.node_sizes)))
-        for tree in self.trees:
-            _vote(rows.bins, everyone, tree, self.node_sizes, votes)
-        return votes / len(self.trees)
+        return mean_vote(self.trees, rows, self.node_sizes)
+
+
+def grow_tree(
+    rows: BinnedRows,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    max_features: int,
+    node_size: int,
+    rng: np.random.Generator,
+) -> Nodes:
+    """Grow one tree, in which each row counts as often as its whole weight says."""
+    room = np.zeros((len(Nodes._fields), 2 * len(labels) + 1), dtype=np.int32)
+    used = _grow(
+        rows.bins, labels.astype(np.int32), weights.astype(np.int32), np.flatnonzero(weights),
+        max_features, node_size, rng.integers(1, 2**63, 1, dtype=np.uint64), Nodes(*room),
+    )  # fmt: skip
+    return Nodes(*room[:, :used].copy())
+
+
+def mean_vote(trees: Sequence[Nodes], rows: BinnedRows, node_sizes: np.ndarray) -> np.ndarray:
+    everyone = np.arange(rows.bins.shape[1])
+    votes = np.zeros((len(everyone), len(node_sizes)))
+    for tree in trees:
+        _vote(rows.bins, everyone, tree, node_sizes, votes)
+    return votes / len(trees)
 
 
 def _edges(ordered: np.ndarray) -> np.ndarray:
@@ -113,7 +129,7 @@ def _grow(
     max_features: int,
     node_size: int,
     random: np.ndarray,
-    tree: _Nodes,
+    tree: Nodes,
 ) -> int:
     """Grow one tree breadth first, reordering `rows` so that each node's are together."""
     spans = np.empty((len(tree.left), 2), dtype=np.int64)
@@ -197,7 +213,7 @@ def _best_split(
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _vote(
-    bins: np.ndarray, rows: np.ndarray, tree: _Nodes, node_sizes: np.ndarray, votes: np.ndarray
+    bins: np.ndarray, rows: np.ndarray, tree: Nodes, node_sizes: np.ndarray, votes: np.ndarray
 ) -> None:
     for row in rows:
         node = 0
@@ -208,7 +224,7 @@ def _vote(
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _goes_left(level: int, tree: _Nodes, node: int) -> int:
+def _goes_left(level: int, tree: Nodes, node: int) -> int:
     return (level <= tree.threshold[node]) | ((level == _GAP) & tree.gaps_go_left[node])
 
 

@@ -1,6 +1,7 @@
 """How good predicted probabilities of a yes/no label are."""
 
 import numpy as np
+import pandas as pd
 from scipy.special import stdtrit
 
 from phenotree.learning.estimates import auc
@@ -38,6 +39,13 @@ def classification_scores(
         "f1": 2 * hits / (labels.sum() + calls.sum()),
         "brier": float(np.mean((probabilities - labels) ** 2)),
     }
+
+
+def reliability(labels: np.ndarray, chances: np.ndarray) -> pd.DataFrame:
+    """Return the count, mean prediction and share of positives in ten equal ranges."""
+    table = pd.DataFrame({"predicted": chances, "observed": labels.astype(float)})
+    bins = table.groupby(np.minimum(chances * 10, 9).astype(int))
+    return bins.mean().assign(count=bins.size())
 
 
 def overlap_factor(splits: int, test_share: float) -> float:

@@ -33,8 +33,21 @@ def folds(groups: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarra
     return (rng.permutation(groups.max() + 1) % count)[groups]
 
 
+def stratified_folds(
+    labels: np.ndarray, groups: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Give each row a fold's number, so that every fold has about the same share of positives."""
+    sizes = np.bincount(groups)
+    shares = np.bincount(groups, labels) / np.maximum(sizes, 1)
+    order = np.lexsort([rng.random(len(sizes)), sizes, shares, sizes == 0])
+    return (np.argsort(order) % count)[groups]
+
+
 def sample_groups(groups: np.ndarray, most_rows: int, rng: np.random.Generator) -> np.ndarray:
-    """Return the positions of at most `most_rows` rows, drawn a whole group at a time."""
+    """Return the positions of at most `most_rows` rows, drawn a whole group at a time.
+
+    Only the last group drawn may be cut short.
+    """
     order = np.argsort(rng.permutation(groups.max() + 1)[groups], kind="stable")
     return np.sort(order[:most_rows])
 

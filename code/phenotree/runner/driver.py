@@ -25,6 +25,7 @@ _CHECKS = {
     "comparison": "phenotree.comparison.study",
     "variants": "phenotree.variants.study",
     "genotypes": "phenotree.genotypes.study",
+    "repositories": "phenotree.genotypes.study",
     "causal": "phenotree.causal.study",
     "audit": "phenotree.causal.audit_study",
 }

@@ -7,14 +7,13 @@ from typing import Any
 
 from phenotree.datasets.catalogue import CATALOGUE
 from phenotree.errors import InputError
-from phenotree.storage.paths import existing
+from phenotree.storage.paths import existing, plink_set
 
 #: The parameters whose values are files or catalogued data sets: one, a list or a table of them.
 INPUT_PARAMETERS = (
-    "table", "model", "sources", "train_on", "gwas", "phenotype", "covariates", "repositories",
-    "validation", "samples",
+    "table", "model", "sources", "train_on", "gwas", "phenotype", "covariates",
+    "keep", "validation", "samples",
 )  # fmt: skip
-_PLINK_SUFFIXES = (".bed", ".bim", ".fam")
 
 
 def input_names(parameters: Mapping[str, Any]) -> list[str]:
@@ -40,9 +39,8 @@ def files_of(name: str) -> list[Path]:
     path = Path(name)
     if path.is_dir():
         return sorted(file for file in path.iterdir() if file.is_file())
-    prefix = name.removesuffix(path.suffix) if path.suffix in _PLINK_SUFFIXES else name
-    if Path(f"{prefix}.bed").is_file() and Path(f"{prefix}.fam").is_file():
-        return [existing(prefix + suffix) for suffix in _PLINK_SUFFIXES]
+    if sum(map(Path.is_file, plink_set(path))) > 1:
+        return list(map(existing, plink_set(path)))
     return [existing(path)]
 
 

@@ -1,4 +1,4 @@
-"""The saved-model format: one zip of JSON, arrays, LightGBM text and skops files. No pickles.
+"""The saved-model format: one zip of JSON, arrays, tables, LightGBM text and skops. No pickles.
 
 `model.json` holds the format version and the object as a tree of tagged values. An object is
 stored as its class's name and its attributes, and only classes marked `storable` are ever built.
@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from phenotree.errors import InputError
+from phenotree.errors import InputError, listing
 from phenotree.storage.atomic import replacing
 
 FORMAT_VERSION = 1
@@ -53,7 +53,14 @@ def write_archive(path: str | Path, model: object) -> None:
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
 
 
-def read_archive(path: str | Path) -> Any:
+def read_archive(path: str | Path, kind: type = object, what: str = "") -> Any:
+    """Read what `write_archive` wrote. If it must be of some `kind`, `what` puts that in words."""
+    if not isinstance(model := _read(path), kind):
+        raise InputError(f"{path} is not {what}. It holds a {type(model).__name__}.")
+    return model
+
+
+def _read(path: str | Path) -> Any:
     if not Path(path).is_file():
         raise InputError(f"There is no saved model at {path}.")
     try:
@@ -99,6 +106,8 @@ def _pack(value: Any, members: dict[str, bytes]) -> Any:
             buffer = io.BytesIO()
             np.save(buffer, value, allow_pickle=False)
             return {"array": _add(members, "npy", buffer.getvalue())}
+        case pd.DataFrame():
+            return {"table": _add(members, "parquet", value.to_parquet())}
         case _ if _STORABLE.get(type(value).__name__) is type(value):
             state = {name: _pack(item, members) for name, item in vars(value).items()}
             return {"object": type(value).__name__, "state": state}
@@ -107,7 +116,13 @@ def _pack(value: Any, members: dict[str, bytes]) -> Any:
         case _ if type(value).__module__.startswith("sklearn."):
             import skops.io  # Slow to import, and seldom needed.
 
-            return {"skops": _add(members, "skops", skops.io.dumps(value))}
+            content = skops.io.dumps(value)
+            if strange := set(skops.io.get_untrusted_types(data=content)) - set(_trusted()):
+                raise InputError(
+                    f"This model cannot be saved, since its {type(value).__name__} holds "
+                    f"{listing(sorted(strange))}, which could not be loaded safely."
+                )
+            return {"skops": _add(members, "skops", content)}
     raise InputError(f"A model that holds a {type(value).__name__} cannot be saved.")
 
 
@@ -123,6 +138,8 @@ def _unpack(value: Any, archive: zipfile.ZipFile) -> Any:
             return dict(_unpack(pairs, archive))
         case {"array": name}:
             return np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
+        case {"table": name}:
+            return pd.read_parquet(io.BytesIO(archive.read(name)))
         case {"object": name, "state": dict(state)}:
             instance: object = object.__new__(_STORABLE[name])
             vars(instance).update({key: _unpack(item, archive) for key, item in state.items()})
@@ -134,11 +151,14 @@ def _unpack(value: Any, archive: zipfile.ZipFile) -> Any:
         case {"skops": name}:
             import skops.io
 
-            ours = [f"{cls.__module__}.{cls.__name__}" for cls in _STORABLE.values()]
-            return skops.io.loads(archive.read(name), trusted=[*_TRUSTED_BY_SKOPS, *ours])
+            return skops.io.loads(archive.read(name), trusted=_trusted())
         case dict():
             raise ValueError("unknown entry")
     return value
+
+
+def _trusted() -> list[str]:
+    return [*_TRUSTED_BY_SKOPS, *(f"{cls.__module__}.{name}" for name, cls in _STORABLE.items())]
 
 
 def _add(members: dict[str, bytes], suffix: str, content: bytes) -> str:

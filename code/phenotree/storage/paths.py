@@ -13,6 +13,13 @@ def existing(path: str | Path) -> Path:
     return Path(path)
 
 
+def plink_set(name: str | Path) -> list[Path]:
+    """Return a PLINK set's .bed, .bim and .fam, given their common name or any one of them."""
+    path, suffixes = Path(name), (".bed", ".bim", ".fam")
+    prefix = path.with_suffix("") if path.suffix in suffixes else path
+    return [Path(f"{prefix}{suffix}") for suffix in suffixes]
+
+
 def refuse_overwriting(output: Path | None, inputs: Iterable[str | Path | None]) -> None:
     if output and output.resolve() in [Path(path).resolve() for path in inputs if path]:
         raise InputError(f"Writing {output} would overwrite an input.")

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -22,31 +23,30 @@ _NUMBER = re.compile(r"[<>+-]?[\d.,]*\d(e[+-]?\d+)?", re.IGNORECASE)
 _REMARK = re.compile(r"\s*(```|#|\S+ +\S)")
 
 
-def read_text_grid(path: Path, notes: list[str]) -> tuple[pd.DataFrame, str]:
-    """Read a delimited text file, compressed or not, and give its delimiter."""
-    with pa.input_stream(path) as stream:
-        decoded = charset_normalizer.from_bytes(
-            stream.read(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-        ).best()
-    if decoded is None or "\0\0" in (text := str(decoded)):
-        raise InputError("It is not text. Save the table as CSV (UTF-8), Excel or Parquet.")
-    lines = io.StringIO(text.replace("\0", ""), newline=None)
-    sample = "".join(islice(lines, _HEAD_ROWS))[:20_000]
-    dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
-    delimiter = (dialect and dialect.delimiter) or ","
+def read_text_grid(path: Path, notes: list[str], *, bare: bool) -> tuple[pd.DataFrame, str]:
+    """Read a delimited text file, compressed or not, and give its delimiter.
 
-    lines.seek(0)
-    head = list(islice(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), _HEAD_ROWS))
-    header_row = _find_header(head, notes)
-    names = _align_names(head[header_row], head[header_row + 1 :])
-    lines.seek(0)
-    skipped = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    list(islice(skipped, header_row + 1))
-    body = _parse_body(lines.read(), delimiter, len(names), skipped.line_num, notes)
+    A `bare` file may be as PLINK writes them: lined up with blanks, or without a header.
+    """
+    text = _decode(path)
+    if bare and _is_lined_up(text):
+        text, delimiter = _with_tabs(text), "\t"
+    else:
+        sample = "".join(islice(_lines(text), _HEAD_ROWS))[:20_000]
+        dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
+        delimiter = (dialect and dialect.delimiter) or ","
+
+    reader = csv.reader(_lines(text), delimiter=delimiter, skipinitialspace=True)
+    numbered = [(row, reader.line_num) for row in islice(reader, _HEAD_ROWS)]
+    head, line_ends = [row for row, _ in numbered], [0, *(end for _, end in numbered)]
+    names, first = _find_names(head, notes, bare=bare)
+    names, above = _align_names(names, head[first:]), line_ends[first]
+    text = text[sum(map(len, islice(_lines(text), above))) :]
+    body = _parse_body(text, delimiter, len(names), above, notes)
     return body.set_axis(names, axis="columns"), delimiter
 
 
-def read_sheet_grid(path: Path, sheet: str | None, notes: list[str]) -> pd.DataFrame:
+def read_sheet_grid(path: Path, sheet: str | None, notes: list[str], *, bare: bool) -> pd.DataFrame:
     """Read one sheet of a workbook: the named one, or else the one with the most cells."""
     sheets = pd.read_excel(
         path, sheet_name=sheet and [sheet], engine="calamine", header=None, dtype=str,
@@ -55,18 +55,53 @@ def read_sheet_grid(path: Path, sheet: str | None, notes: list[str]) -> pd.DataF
     name, cells = max(sheets.items(), key=lambda item: item[1].size)
     if sum(not other.empty for other in sheets.values()) > 1:
         notes.append(f"The workbook has several sheets. The largest, {name!r}, was read.")
-    header_row = _find_header(cells.head(_HEAD_ROWS).to_numpy().tolist(), notes)
-    return cells.iloc[header_row + 1 :].set_axis(cells.iloc[header_row].tolist(), axis="columns")
+    names, first = _find_names(cells.head(_HEAD_ROWS).to_numpy().tolist(), notes, bare=bare)
+    return cells.iloc[first:].set_axis(names, axis="columns")
 
 
-def _find_header(rows: list[list[str]], notes: list[str]) -> int:
-    """Pass over titles, export details and group names to the row that names the columns."""
+def _decode(path: Path) -> str:
+    with pa.input_stream(path) as stream:
+        decoded = charset_normalizer.from_bytes(
+            stream.read(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
+        ).best()
+    if decoded is None or "\0\0" in (text := str(decoded)):
+        raise InputError("It is not text. Save the table as CSV (UTF-8), Excel or Parquet.")
+    return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _lines(text: str) -> Iterator[str]:
+    """Give lines one at a time, without a copy of what may be gigabytes."""
+    return (match[0] for match in re.finditer(r".*\n|.+", text))
+
+
+def _is_lined_up(text: str) -> bool:
+    """Say whether blanks, and not a separator, divide the first lines into equal rows."""
+    lines = [line for line in islice(_lines(text), _HEAD_ROWS) if not re.match(r"#[# ]|\s*$", line)]
+    widths = {len(line.split()) for line in lines}
+    has_blanks = any(" " in line.strip() for line in lines)
+    return has_blanks and len(widths) == 1 and not re.search("[,;|]", lines[0])
+
+
+def _with_tabs(text: str) -> str:
+    text = re.sub(r"\A(#[# ].*\n)+", lambda remarks: "\n" * remarks[0].count("\n"), text)
+    text = text.replace(" ", "\t")
+    while "\t\t" in text:
+        text = text.replace("\t\t", "\t")
+    return text.replace("\n\t", "\n").replace("\t\n", "\n").strip("\t")
+
+
+def _find_names(rows: list[list[str]], notes: list[str], *, bare: bool) -> tuple[list[str], int]:
+    """Return the column names and the first row of data, past titles and group names."""
     filled = [[cell.strip() for cell in row if cell.strip()] for row in rows]
     if not any(filled):
         raise InputError("It is empty.")
     numbers = [[cell for cell in row if _NUMBER.fullmatch(cell)] for row in filled]
     width = max(map(len, filled))
     header = next(index for index, row in enumerate(filled) if len(row) > width / 2)
+    # PLINK's lists start with two ids, often the same, and go on with numbers or gaps.
+    top = filled[header]
+    if bare and (numbers[header] or top[:1] == top[1:2] or not all(map(as_text, top))):
+        return [""] * len(rows[header]), header
     # A header may leave its first column unnamed. One that lacks more may be a row of group names.
     names_all_but_first = len(rows[header]) < width or not rows[header][0].strip()
     if len(set(filled[header])) < width - names_all_but_first or (
@@ -84,7 +119,7 @@ def _find_header(rows: list[list[str]], notes: list[str]) -> int:
         raise InputError(f"Row {header + 1} holds numbers, not column names. Add a header row.")
     if above := sum(map(bool, filled[:header])):
         notes.append(f"Lines above the header were passed over: {above}.")
-    return header
+    return rows[header], header + 1
 
 
 def _could_be_names(row: list[str], below: list[list[str]]) -> bool:

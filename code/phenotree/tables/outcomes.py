@@ -89,6 +89,13 @@ class Outcome:
         return np.interp(np.rint(codes), np.arange(len(is_event)), is_event)
 
 
+def split_event(table: pd.DataFrame, outcome: Hashable) -> tuple[Hashable, str | None]:
+    """Read an outcome written `COL=LEVEL`, unless a column has that very name."""
+    name, has_level, level = str(outcome).partition("=")
+    is_column = level_key(outcome) in map(level_key, table.columns)
+    return (name, level) if has_level and not is_column else (outcome, None)
+
+
 def is_unknown(level: object) -> bool:
     """Say whether an outcome's level says only that the outcome is not known."""
     return bool(_UNKNOWN.fullmatch(key := level_key(level)) or _LOST.fullmatch(key))

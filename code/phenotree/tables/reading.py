@@ -3,7 +3,8 @@
 import csv
 import re
 import unicodedata
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -33,24 +34,48 @@ def read_table(
     Columns named in `text`, such as ids, stay as typed. What was passed over or reinterpreted
     is listed in ``table.attrs["notes"]``, which the audit shows.
     """
-    path = existing(path)
-    notes, delimiter = list[str](), ","
-    try:
+    return type_columns(read_cells(path, sheet=sheet), path, text=text)
+
+
+def read_cells(path: str | Path, *, sheet: str | None = None, bare: bool = False) -> pd.DataFrame:
+    """Read a table's cells as text, for a caller that picks its columns before typing them.
+
+    A `bare` file may be lined up with blanks, or lack a header. Its columns are then named
+    "column 1" and so on.
+    """
+    path, notes, delimiter = existing(path), list[str](), ","
+    with _naming(path):
         if path.suffix.lower() in {".parquet", ".pq"}:
             table = pd.read_parquet(path)
-            table = table.reset_index(drop=not any(table.index.names))
+            table = as_table(table.reset_index(drop=not any(table.index.names)))
         elif path.suffix.lower() in _WORKBOOKS:
-            table = _keep_data(read_sheet_grid(path, sheet, notes), notes)
+            table = _keep_data(read_sheet_grid(path, sheet, notes, bare=bare), notes)
         else:
-            grid, delimiter = read_text_grid(path, notes)
+            grid, delimiter = read_text_grid(path, notes, bare=bare)
             table = _keep_data(grid, notes)
         if table.empty:
             raise InputError("It has column names but no rows.")
-        table = _type_columns(table, {cells.level_key(name) for name in text}, delimiter, notes)
+    table.attrs = {"notes": notes, "delimiter": delimiter}
+    return table
+
+
+def type_columns(
+    table: pd.DataFrame, path: str | Path, *, text: Collection[Hashable] = ()
+) -> pd.DataFrame:
+    """Turn the cells that `read_cells` found in `path` into numbers and levels."""
+    notes, verbatim = list(table.attrs["notes"]), {cells.level_key(name) for name in text}
+    with _naming(path):
+        typed = _type_columns(table, verbatim, table.attrs["delimiter"], notes)
+    typed.attrs = {"notes": notes}
+    return typed
+
+
+@contextmanager
+def _naming(path: str | Path) -> Iterator[None]:
+    try:
+        yield
     except (OSError, ValueError, csv.Error, CalamineError) as error:
         raise InputError(f"Cannot read {path}. {error}") from error
-    table.attrs = {"notes": notes}
-    return table
 
 
 def as_table(data: pd.DataFrame | np.ndarray) -> pd.DataFrame:
@@ -122,7 +147,7 @@ def _ends_with_summary(table: pd.DataFrame) -> bool:
 def _type_columns(
     table: pd.DataFrame, verbatim: set[str], delimiter: str, notes: list[str]
 ) -> pd.DataFrame:
-    typed = dict(as_table(table).items())
+    typed = dict(table.items())
     textual = {name: column for name, column in typed.items() if column.dtype == "str"}
     sample = {value for column in textual.values() for value in column.array[:200].tolist()}
     decimal = cells.decimal_mark(map(cells.as_text, sample))
@@ -144,7 +169,7 @@ def _plain_numbers(column: pd.Series, decimal: cells.DecimalMark) -> np.ndarray 
     """Convert the usual column, of plain numbers and gaps, without looking at each cell."""
     text = pa.array(column)
     text = pc.if_else(pc.is_in(text, _PLAIN_GAPS), None, text)
-    plain = rf"^-?(0|[1-9]\d{{0,14}})([{decimal}]\d+)?([eE][+-]?\d{{1,2}})?$"
+    plain = rf"^-?(0|[1-9]\d{{0,14}})([{decimal}]\d+)?([eE]([+-]?\d{{1,2}}|-\d{{3}}))?$"
     if not pc.all(pc.match_substring_regex(text, plain), min_count=0).as_py():
         return None
     return pc.replace_substring(text, ",", ".").cast(pa.float64()).to_numpy(zero_copy_only=False)

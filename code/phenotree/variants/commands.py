@@ -1,6 +1,5 @@
 """`phenotree variants …`. Each command imports what it needs, so that `--help` is instant."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from phenotree.errors import InputError
+from phenotree.report.console import Out, Seed, file_option, give_csv, note
 from phenotree.storage.paths import refuse_overwriting
 
 app = typer.Typer(
@@ -18,14 +18,10 @@ app = typer.Typer(
 _STORE, _MODEL = Path("variants.parquet"), Path("variants.phenotree")
 
 
-def _file(help: str) -> Any:
-    return Option(metavar="FILE", help=help)
-
-
-Store = Annotated[Path, _file("The variant store.")]
-Model = Annotated[Path, _file("The trained models.")]
+Store = Annotated[Path, file_option("The variant store.")]
+Model = Annotated[Path, file_option("The trained models.")]
 OptionalModel = Annotated[
-    Path | None, _file(f"The trained models. Default: {_MODEL}, if it exists.")
+    Path | None, file_option(f"The trained models. Default: {_MODEL}, if it exists.")
 ]
 Prior = Annotated[
     float | None, Option(help="The share of pathogenic variants expected. Default: 0.0441.")
@@ -37,25 +33,31 @@ Stars = Annotated[int, Option(min=0, max=4, help="Fewest review stars. 3 keeps e
 def build(
     variants: Annotated[Path, Argument(help="ClinVar's VCF, or another file of variants.")],
     store: Store = _STORE,
-    reference: Annotated[Path | None, _file("The genome, as FASTA.")] = None,
-    genes: Annotated[Path | None, _file("Gene models, as GFF3.")] = None,
-    constraint: Annotated[Path | None, _file("gnomAD's gene constraint, v2 or v4.")] = None,
-    gnomad: Annotated[list[Path] | None, _file("Exome or genome sites. Repeatable.")] = None,
-    dbnsfp: Annotated[list[Path] | None, _file("A dbNSFP table. Repeatable.")] = None,
-    cadd: Annotated[list[Path] | None, _file("A CADD table. Repeatable.")] = None,
-    spliceai: Annotated[list[Path] | None, _file("A VCF of SpliceAI scores. Repeatable.")] = None,
-    ccr: Annotated[list[Path] | None, _file("Constrained coding regions. Repeatable.")] = None,
-    conservation: Annotated[list[Path] | None, _file("phyloP, as bigWig or bedGraph.")] = None,
+    reference: Annotated[Path | None, file_option("The genome, as FASTA.")] = None,
+    genes: Annotated[Path | None, file_option("Gene models, as GFF3.")] = None,
+    constraint: Annotated[Path | None, file_option("gnomAD's gene constraint, v2 or v4.")] = None,
+    gnomad: Annotated[list[Path] | None, file_option("Exome or genome sites. Repeatable.")] = None,
+    dbnsfp: Annotated[list[Path] | None, file_option("A dbNSFP table. Repeatable.")] = None,
+    cadd: Annotated[list[Path] | None, file_option("A CADD table. Repeatable.")] = None,
+    spliceai: Annotated[
+        list[Path] | None, file_option("A VCF of SpliceAI scores. Repeatable.")
+    ] = None,
+    ccr: Annotated[
+        list[Path] | None, file_option("Constrained coding regions. Repeatable.")
+    ] = None,
+    conservation: Annotated[
+        list[Path] | None, file_option("phyloP, as bigWig or bedGraph.")
+    ] = None,
     genome: Annotated[
         str | None, Option("--build", help="The genome build, if no file states it.")
     ] = None,
     min_stars: Stars = 0,
     features: Annotated[
-        Path | None, _file("Also write a CSV of features, less metapredictors, for `run --table`.")
+        Path | None,
+        file_option("Also write a CSV of features, less metapredictors, for `run --table`."),
     ] = None,
 ) -> None:
     """Normalise and annotate variants, and keep them in a store. Every source is optional."""
-    from phenotree.storage.atomic import to_csv, write_text
     from phenotree.variants.building import build_store
     from phenotree.variants.describing import skipped_note
     from phenotree.variants.features import feature_table
@@ -67,12 +69,12 @@ def build(
     refuse_overwriting(features, [variants, store, *single.values(), *listed])
     table = build_store(variants, store, min_stars=min_stars, build=genome, **single, **several)
     if features:
-        write_text(features, to_csv(feature_table(table)))
+        give_csv(feature_table(table), features)
     print(
         f"{store}: {len(table):,} variants on {table.attrs['build']}, of which "
         f"{(table['label'] == 1).sum():,} are pathogenic, {(table['label'] == 0).sum():,} benign."
     )
-    _note(skipped_note(table.attrs["skipped"]))
+    note(skipped_note(table.attrs["skipped"]))
 
 
 @app.command()
@@ -80,7 +82,7 @@ def train(
     store: Annotated[Path, Argument(help="A store, or an annotated file with labels.")] = _STORE,
     model: Model = _MODEL,
     min_stars: Stars = 0,
-    seed: Annotated[int, Option(min=0, help="Seeds every random step.")] = 0,
+    seed: Seed = 0,
 ) -> None:
     """Train the sequence model and, if there are cohort data or scores, the full model."""
     from phenotree.variants.describing import skipped_note
@@ -97,7 +99,7 @@ def train(
             f"{one.n_variants_:,} variants in {one.n_genes_:,} genes, "
             f"{one.prevalence_:.0%} pathogenic."
         )
-    _note(skipped_note(variants.attrs["skipped"]))
+    note(skipped_note(variants.attrs["skipped"]))
 
 
 @app.command()
@@ -110,10 +112,9 @@ def predict(
     ] = False,
     prior: Prior = None,
     reasons: Annotated[bool, Option(help="Explain each prediction, which is slower.")] = True,
-    out: Annotated[Path | None, _file("Write here, not to the screen.")] = None,
+    out: Out = None,
 ) -> None:
     """Give ClinVar's record or a prediction for every variant in a file, as CSV."""
-    from phenotree.storage.atomic import to_csv, write_text
     from phenotree.variants import describing
     from phenotree.variants.lookup import Lookup, shown_with
     from phenotree.variants.predictor import Predictor
@@ -131,13 +132,10 @@ def predict(
             f"No variant in {variants} has a known consequence, so none can be predicted. Use a "
             "store built with --reference and --genes that cover them, or annotate it with VEP."
         )
-    if out:
-        write_text(out, to_csv(table))
-    else:
-        sys.stdout.buffer.write(to_csv(table).encode())
-    _note(describing.skipped_note(given.attrs["skipped"]))
-    _note(describing.simulation_notice(given.attrs["build"], predictor.sequence.build_))
-    _note(describing.RESEARCH_ONLY)
+    give_csv(table, out)
+    note(describing.skipped_note(given.attrs["skipped"]))
+    note(describing.simulation_notice(given.attrs["build"], predictor.sequence.build_))
+    note(describing.RESEARCH_ONLY)
 
 
 @app.command()
@@ -181,10 +179,5 @@ def _open(store: Path, model: Path | None) -> Any:
 
     opened = Lookup(store, model or (_MODEL if _MODEL.exists() else None))
     if not opened.predictor:
-        _note(f"There is no {_MODEL}, so nothing is predicted. Run: phenotree variants train")
+        note(f"There is no {_MODEL}, so nothing is predicted. Run: phenotree variants train")
     return opened
-
-
-def _note(text: str) -> None:
-    if text:
-        print(text, file=sys.stderr)

@@ -9,7 +9,7 @@ from sklearn.metrics import average_precision_score
 
 from phenotree.errors import InputError, check_number
 from phenotree.learning.estimates import auc
-from phenotree.learning.metrics import mcc
+from phenotree.learning.metrics import mcc, reliability
 from phenotree.learning.seeds import stream
 from phenotree.learning.splits import sample_groups
 from phenotree.variants.columns import SOURCES, has_any
@@ -125,13 +125,6 @@ def scores(labels: np.ndarray, chances: np.ndarray, missense: np.ndarray) -> dic
         "coverage": is_sure.mean(),
         "confident_accuracy": is_right[is_sure].mean() if is_sure.any() else np.nan,
     }
-
-
-def reliability(labels: np.ndarray, chances: np.ndarray) -> pd.DataFrame:
-    """Return the count, mean prediction and share of pathogenic in ten equal ranges."""
-    table = pd.DataFrame({"predicted": chances, "observed": labels.astype(float)})
-    bins = table.groupby(np.minimum(chances * 10, 9).astype(int))
-    return bins.mean().assign(count=bins.size())
 
 
 def calibration_error(labels: np.ndarray, chances: np.ndarray) -> float:

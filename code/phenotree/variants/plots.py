@@ -6,9 +6,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter
 from sklearn.metrics import precision_recall_curve, roc_curve
 
-from phenotree.learning.estimates import wilson_interval
+from phenotree.report.classifiers import draw_calibration, draw_confusion
 from phenotree.report.theme import INK, MUTED, colour, new_figure, new_grid, notice, themed
-from phenotree.variants.evaluation import AT_RANDOM, BY_GENE, Evaluation, reliability
+from phenotree.variants.evaluation import AT_RANDOM, BY_GENE, Evaluation
 from phenotree.variants.features import is_missense
 from phenotree.variants.model import BENIGN_BELOW, PATHOGENIC_ABOVE, calls_of
 from phenotree.variants.terms import plain_term
@@ -57,15 +57,11 @@ def curves(evaluation: Evaluation) -> Figure:
 def calibration(evaluation: Evaluation) -> Figure:
     figure, panels = new_grid(2, panel_height=3.2, sharey=True)
     for (title, rows), axes in zip(_subsets(evaluation), panels, strict=True):
-        axes.plot([0, 1], [0, 1], color=MUTED, linewidth=0.8)
         for tier in evaluation.tiers:
-            bins = reliability(evaluation.labels[rows], evaluation.of(tier)[rows])
-            low, high = wilson_interval(bins["observed"], bins["count"])
-            axes.vlines(bins["predicted"], low, high, color=_TIERS[tier], linewidth=1)
-            axes.plot(
-                bins["predicted"], bins["observed"], "o", ms=4, color=_TIERS[tier], label=tier
+            draw_calibration(
+                axes, evaluation.labels[rows], evaluation.of(tier)[rows], _TIERS[tier], tier
             )
-        axes.set(title=f"Calibration: {title}", xlabel="Predicted probability")
+        axes.set(title=f"Calibration: {title}")
     panels[0].set_ylabel("Share that is pathogenic")
     panels[0].legend()
     return figure
@@ -79,14 +75,8 @@ def confusion(evaluation: Evaluation) -> Figure:
         calls = calls_of(evaluation.of(tier))
         sides = (~evaluation.labels, evaluation.labels)
         counts = np.array([[np.sum(calls[side] == call) for call in _CALLS] for side in sides])
-        shares = counts / counts.sum(axis=1, keepdims=True)
-        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
-        for (row, place), share in np.ndenumerate(shares):
-            text, shade = f"{share:.1%}\n{counts[row, place]:,}", "white" if share > 0.5 else INK
-            axes.text(place, row, text, ha="center", va="center", color=shade)
-        axes.set_xticks(range(3), _CALLS)
-        axes.set_yticks(range(2), _CALLS[::2])
-        axes.set(title=f"The {tier} model", xlabel="Called", ylabel="Actual")
+        draw_confusion(axes, counts, _CALLS[::2], _CALLS)
+        axes.set(title=f"The {tier} model")
     return figure
 
 

@@ -1,0 +1,212 @@
+"""What the genotype notebooks share: their inputs, and the checks made before any starts."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from phenotree.datasets.catalogue import CATALOGUE, file_of
+from phenotree.errors import InputError, check_choice, check_number
+from phenotree.genotypes.clumping import R2, WINDOW_KB
+from phenotree.genotypes.cohort import Cohort, read_cohort
+from phenotree.genotypes.model import MetaLearner
+from phenotree.genotypes.quality import Filters
+from phenotree.genotypes.simulation import simulate_study
+from phenotree.imports import require
+from phenotree.learning.experts.pool import choose_experts
+from phenotree.storage.atomic import write_text
+from phenotree.tables.cells import is_gap
+from phenotree.tables.reading import find_column
+from phenotree.tables.roles import as_list
+
+SETUP, FOLDS, MODEL = "steps/setup.json", "steps/folds.phenotree", "model.phenotree"
+SIMULATED = "simulated_genotypes"
+_FILES = ("table", "phenotype", "covariates", "gwas", "keep")
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The first notebook's parameters, from which each notebook opens the same people."""
+
+    #: The study's results, under which simulated inputs are kept.
+    folder: Path
+    table: str
+    phenotype: str | None = None
+    covariates: str | None = None
+    gwas: str | None = None
+    keep: str | None = None
+    validation: str | dict[str, str] | None = None
+    outcomes: list[str] | str | None = None
+    ignore: list[str] | None = None
+    repository: str | None = None
+    filters: dict[str, float] = field(default_factory=dict)
+    r2: float = R2
+    window_kb: float = WINDOW_KB
+    max_snps: int | None = None
+    test_share: float = 0.25
+    effort: str = "standard"
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.table == SIMULATED and self.repository is None:
+            object.__setattr__(self, "repository", "population")
+        check_number("test_share", self.test_share, 0.05, 0.5)
+        if len(as_list(self.outcomes)) > 1:
+            raise InputError("A genotype study has one outcome.")
+        for name, given, known in (
+            ("filters", self.filters, vars(Filters())),
+            ("validation", self._validation, ("table", "phenotype", "covariates")),
+        ):
+            if not isinstance(given, dict):
+                raise InputError(f"{name} must pair names with values, as in {{NAME = ...}}.")
+            for key in given:
+                check_choice(f"entry of {name} called", key, known)
+
+    def save(self) -> None:
+        stated = {name: value for name, value in asdict(self).items() if name != "folder"}
+        write_text(self.folder / SETUP, json.dumps(stated, indent=2, default=str))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        return cls(path.parents[1], **json.loads(path.read_bytes()))
+
+    @property
+    def credit(self) -> str:
+        return CATALOGUE[self.table].credit if self.table in CATALOGUE else ""
+
+    @property
+    def mark(self) -> str:
+        """Begins a caption or a finding."""
+        return "Simulated data. " if self.table == SIMULATED else ""
+
+    @cached_property
+    def files(self) -> dict[str, Any]:
+        """The user's files, over those of a catalogued data set. False turns one of those off."""
+        stated = {name: getattr(self, name) for name in _FILES[1:]}
+        stated["validation"] = self._validation or self.validation
+        stated = {name: value for name, value in stated.items() if value is not None}
+        if self.table not in CATALOGUE:
+            return {"table": self.table, **stated}
+        table = self.folder / "sources/cohort" if self.table == SIMULATED else file_of(self.table)
+        if self.table == SIMULATED and not table.with_name("gwas.csv").exists():
+            simulate_study(table.parent, self.seed)
+        return {"table": table, **_beside(table, CATALOGUE[self.table].roles), **stated}
+
+    @cached_property
+    def repositories(self) -> dict[str, Cohort]:
+        """The file sets in a folder, or the levels of the covariate `repository`."""
+        table = Path(self.files["table"])
+        if table.is_dir():
+            return {
+                path.stem: self._read(self.files | {"table": path})
+                for path in sorted(table.glob("*.bed"))
+            }
+        return self.by_repository(self._everyone)
+
+    @property
+    def cohort(self) -> Cohort:
+        return self._without_repository(self._everyone)
+
+    def split(self) -> tuple[Cohort, Cohort]:
+        return self.cohort.split(self.test_share, random_state=self.seed)
+
+    def split_repositories(self) -> tuple[dict[str, Cohort], dict[str, Cohort]]:
+        if len(self.repositories) < 2:
+            raise InputError(
+                "There must be two or more repositories: a folder of PLINK sets, or one set with "
+                "a covariate that `repository` names."
+            )
+        training, test = {}, {}
+        for name, cohort in self.repositories.items():
+            try:
+                training[name], test[name] = cohort.split(self.test_share, random_state=self.seed)
+            except InputError as error:
+                raise InputError(f"In the repository {name!r}: {error}") from error
+        return training, test
+
+    def by_repository(self, people: Cohort) -> dict[str, Cohort]:
+        if self.repository is None:
+            return {"everyone": people}
+        table = self._everyone.covariates
+        names = table[find_column(table, self.repository)].loc[people.people.index]
+        names = names.astype(object).mask(is_gap(names), "not stated").astype("str")
+        people = self._without_repository(people)
+        return {name: people.take(rows) for name, rows in names.groupby(names).indices.items()}
+
+    def validation_cohort(self) -> Cohort | None:
+        if not (files := self.files.get("validation")):
+            return None
+        shared = {"covariates": self.files.get("covariates")}
+        second = replace(self, ignore=None)._read(shared | files).labelled()
+        # Ids such as 1, 2, 3 recur between cohorts, but then the status agrees only by chance.
+        both = second.people.merge(self.cohort.people.dropna(), on=["fid", "iid"])
+        if len(both) >= 10 and (both["status_x"] == both["status_y"]).all():
+            raise InputError(
+                f"{len(both):,} of the {len(second):,} people of the second cohort are also in the "
+                "first."
+            )
+        return second
+
+    def options(self) -> dict[str, Any]:
+        """Return the options of a `RiskModel`."""
+        plain = {name: getattr(self, name) for name in ("r2", "window_kb", "max_snps", "effort")}
+        gwas, filters = self.files.get("gwas") or None, Filters(**self.filters)
+        return plain | {"gwas": gwas, "filters": filters, "random_state": self.seed}
+
+    @property
+    def _validation(self) -> dict[str, str]:
+        return (
+            {"table": self.validation}
+            if isinstance(self.validation, str)
+            else self.validation or {}
+        )
+
+    @cached_property
+    def _everyone(self) -> Cohort:
+        return self._read(self.files)
+
+    def _read(self, files: Mapping[str, Any]) -> Cohort:
+        if Path(files["table"]).is_dir():
+            raise InputError(
+                f"{files['table']} is a folder. For several sets, use --analysis repositories."
+            )
+        return read_cohort(
+            files["table"],
+            files.get("phenotype") or None,
+            files.get("covariates") or None,
+            outcome=next(map(str, as_list(self.outcomes)), None),
+            ignore=self.ignore,
+            keep=files.get("keep") or None,
+        )
+
+    def _without_repository(self, people: Cohort) -> Cohort:
+        """A new cohort belongs to none of the repositories, so no model may need to know."""
+        if self.repository is None:
+            return people
+        column = find_column(self._everyone.covariates, self.repository)
+        return people.with_covariates([name for name in people.covariates if name != column])
+
+
+def check(parameters: Mapping[str, Any]) -> None:
+    """Refuse what the notebooks would refuse, short of fitting anything."""
+    require("bed_reader")
+    choose_experts(parameters.get("experts"))
+    known = {each.name for each in fields(Setup)} & parameters.keys()
+    setup = Setup(Path(), **{name: parameters[name] for name in known})
+    if setup.table == SIMULATED:
+        return
+    if "share" in parameters:
+        for cohort in setup.split_repositories()[0].values():
+            cohort.with_covariates(parameters["share"])
+            MetaLearner(**setup.options()).selection(cohort)
+    if "validation" in parameters:
+        MetaLearner(**setup.options()).selection(setup.split()[0])
+        setup.validation_cohort()
+
+
+def _beside(path: Path, names: Any) -> Any:
+    if isinstance(names, dict):
+        return {role: _beside(path, name) for role, name in names.items()}
+    return path.with_name(names)

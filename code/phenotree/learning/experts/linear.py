@@ -1,0 +1,128 @@
+"""Learners whose log-odds are a weighted sum of the columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+from phenotree.learning.elastic_net import largest_penalty, logistic_path
+from phenotree.learning.experts.expert import whole
+from phenotree.storage.archive import storable
+
+Generator = np.random.Generator
+
+
+@storable
+@dataclass(frozen=True)
+class LinearFit:
+    #: A row for each value of the knob: the intercept, then the columns' weights.
+    weights: np.ndarray
+
+    def log_odds(self, rows: np.ndarray) -> np.ndarray:
+        return self.weights[:, 0] + rows @ self.weights[:, 1:].T
+
+
+def ridge_logistic(
+    rows: np.ndarray,
+    labels: np.ndarray,
+    precision: float | np.ndarray,
+    start: np.ndarray | None = None,
+) -> np.ndarray:
+    """Return the intercept and weights under a normal prior, by Newton's method."""
+    design = np.column_stack([np.ones(len(rows)), rows])
+    prior = np.append(1e-9, np.broadcast_to(precision, rows.shape[1]))
+    weights = np.append(logit(labels.mean()), np.zeros(rows.shape[1])) if start is None else start
+
+    def loss(weights: np.ndarray) -> float:
+        return log_loss(labels, design @ weights).sum() + prior @ weights**2 / 2
+
+    current = loss(weights)
+    for _ in range(50):
+        fitted = expit(design @ weights)
+        gradient = (labels - fitted) @ design - prior * weights
+        scaled = design * np.sqrt(fitted * (1 - fitted))[:, None]
+        step = np.linalg.solve(scaled.T @ scaled + np.diag(prior), gradient)
+        if gradient @ step < 1e-3:
+            return weights + step
+        while (tried := loss(weights + step)) > current:
+            step /= 2
+        weights, current = weights + step, tried
+    return weights
+
+
+def log_loss(labels: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
+    return np.logaddexp(0, np.where(labels, -log_odds, log_odds))
+
+
+def logistic(
+    rows: np.ndarray, labels: np.ndarray, _: None, precisions: np.ndarray, rng: Generator
+) -> LinearFit:
+    return LinearFit(np.array([ridge_logistic(rows, labels, each) for each in precisions]))
+
+
+def bayesian_logistic(
+    rows: np.ndarray, labels: np.ndarray, _: None, scales: np.ndarray, rng: Generator
+) -> LinearFit:
+    """Give each weight a Cauchy prior (Gelman et al. 2008, Annals of Applied Statistics 2:1360).
+
+    That is a normal prior of unknown variance, which EM estimates from the weight and its spread.
+    """
+    information, fits, weights = len(rows) * labels.var() * rows.var(axis=0), [], None
+    for scale in scales:
+        precision = np.full(rows.shape[1], scale**-2)
+        for _step in range(4):
+            weights = ridge_logistic(rows, labels, precision, weights)
+            precision = 2 / (weights[1:] ** 2 + 1 / (information + precision) + scale**2)
+        fits.append(weights)
+    return LinearFit(np.array(fits))
+
+
+def discriminant(
+    rows: np.ndarray, labels: np.ndarray, _: None, shrinkages: np.ndarray, rng: Generator
+) -> LinearFit:
+    """Fit linear discriminants, with the shared covariance shrunk towards a sphere."""
+    others, cases = rows[~labels].mean(axis=0), rows[labels].mean(axis=0)
+    within = rows - np.where(labels[:, None], cases, others)
+    variances, axes = np.linalg.eigh(within.T @ within / len(rows))
+    shrunk = variances + shrinkages[:, None] * (variances.mean() - variances) + 1e-9
+    weights = (cases - others) @ axes / shrunk @ axes.T
+    intercepts = logit(labels.mean()) - weights @ (cases + others) / 2
+    return LinearFit(np.column_stack([intercepts, weights]))
+
+
+def elastic_net(
+    rows: np.ndarray, labels: np.ndarray, l1_ratio: float, shares: np.ndarray, rng: Generator
+) -> LinearFit:
+    """Fit at shares of the penalty that leaves no column, so that folds' grids correspond."""
+    penalties = shares * max(largest_penalty(rows, labels, l1_ratio), 1e-9)
+    path = logistic_path(rows, labels, penalties, l1_ratio=l1_ratio, tolerance=1e-5)
+    return LinearFit(np.column_stack([path.intercepts, path.coefficients]))
+
+
+def linear_boosting(
+    rows: np.ndarray, labels: np.ndarray, _: None, rounds: np.ndarray, rng: Generator
+) -> LinearFit:
+    """Take a small step, each round, along the column that fits the residuals best."""
+    columns = np.vstack([np.ones(len(rows)), rows.T]).astype(np.float32)
+    lengths = np.maximum(np.einsum("ij,ij->i", columns, columns), 1e-9)
+    path = np.zeros((whole(rounds).max() + 1, len(columns)))
+    path[0, 0] = logit(labels.mean())
+    log_odds = np.full(len(rows), path[0, 0])
+    for step in path[1:]:
+        pulls = columns @ (labels - expit(log_odds)).astype(np.float32)
+        best = np.argmax(pulls**2 / lengths)
+        step[best] = pulls[best] / lengths[best]  # A quarter of the safe Newton step.
+        log_odds += step[best] * columns[best]
+    return LinearFit(path.cumsum(axis=0)[whole(rounds)])
+
+
+def single_column(
+    rows: np.ndarray, labels: np.ndarray, _: None, candidates: np.ndarray, rng: Generator
+) -> LinearFit:
+    """Calibrate each candidate column alone. One that points the wrong way is not reversed."""
+    columns = whole(candidates)
+    weights = np.zeros((len(columns), rows.shape[1] + 1))
+    for fit, column in zip(weights, columns, strict=True):
+        intercept, slope = ridge_logistic(rows[:, [column]], labels, 1.0)
+        fit[[0, column + 1]] = (intercept, slope) if slope > 0 else (logit(labels.mean()), 1e-3)
+    return LinearFit(weights)
