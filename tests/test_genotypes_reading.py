@@ -124,6 +124,7 @@ def test_swapped_alleles_shift_everybody_alike_and_are_counted(cohort, gwas, exp
         (lambda g: g.assign(effect=np.exp(g["effect"])), "median of 0.99, as odds ratios would be"),
         (lambda g: g.rename(columns={"effect": "OR"}), "odds ratios below 0"),
         (lambda g: g.assign(p=-np.log10(g["p"])), "call the column LOG10P"),
+        (lambda g: g.assign(effect="(0.2)"), "holds '.0.2.', which is not a number"),
         (lambda g: g.drop(columns="a1"), r"No column gives the effect allele \(A1\)"),
         (
             lambda g: g.assign(id="rs" + g["id"], pos=g["pos"] + 7),

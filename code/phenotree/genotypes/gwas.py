@@ -13,7 +13,7 @@ from phenotree.errors import InputError, check_choice, listing
 from phenotree.genotypes.alignment import align, no_overlap
 from phenotree.genotypes.cohort import Cohort
 from phenotree.genotypes.plink import tidy_snps
-from phenotree.tables.cells import as_numbers
+from phenotree.tables import cells
 from phenotree.tables.reading import as_table, find_column, read_cells, type_columns
 
 Gwas: TypeAlias = str | Path | pd.DataFrame
@@ -113,7 +113,7 @@ def _tidy(table: pd.DataFrame, *, is_stated: bool) -> pd.DataFrame:
         table = table[is_additive]  # The other rows are the covariates'.
 
     def numbers(role: str) -> np.ndarray:
-        return as_numbers(table[role]) if role in table else np.full(len(table), np.nan)
+        return _numbers(table[role]) if role in table else np.full(len(table), np.nan)
 
     effect = _log_odds(numbers("effect"), numbers("odds_ratio"), is_stated)
     p = numbers("p")
@@ -140,6 +140,14 @@ def _tidy(table: pd.DataFrame, *, is_stated: bool) -> pd.DataFrame:
         raise InputError("No row has an effect.")
     alike = snps[snps.duplicated(["pos", "effect"], keep=False)]  # Numbers are quick to compare.
     return snps.drop(alike.index[alike.duplicated()]).reset_index(drop=True)
+
+
+def _numbers(column: pd.Series) -> np.ndarray:
+    """Refuse words, since dropping their rows could drop every negative effect."""
+    if not cells.holds_numbers(column):
+        for text in filter(cells.is_word, map(cells.as_text, column.dropna().unique())):
+            raise InputError(f"Its column for {column.name} holds {text!r}, which is not a number.")
+    return cells.as_numbers(column)
 
 
 def _log_odds(effects: np.ndarray, ratios: np.ndarray, is_stated: bool) -> np.ndarray:

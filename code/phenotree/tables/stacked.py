@@ -15,7 +15,7 @@ from phenotree.learning.experts.pool import Experts, choose_experts
 from phenotree.learning.stacking import Stack, both_classes
 from phenotree.learning.tuning import Folds, Views
 from phenotree.storage.archive import storable, write_archive
-from phenotree.tables.cells import is_gap
+from phenotree.tables.cells import is_gap, level_key
 from phenotree.tables.kinds import infer_schema
 from phenotree.tables.quantifier import Quantifier
 from phenotree.tables.reading import as_table
@@ -35,7 +35,8 @@ class TableEncoder:
     def of(cls, table: pd.DataFrame, labels: np.ndarray | None = None) -> Self:
         if table.columns.empty:
             return cls(None, np.empty(0))
-        schema = infer_schema(table)
+        # In order of name, so that the order of a file's columns cannot affect any seeded step.
+        schema = infer_schema(table[sorted(table, key=level_key)])
         quantifier = Quantifier().fit_codes(schema, codes := schema.encode(table))
         return cls(quantifier, np.nanmean(quantifier.score_codes(codes), axis=0))
 
