@@ -19,6 +19,13 @@ def stream(seed: int | None, purpose: str, index: int = 0) -> np.random.Generato
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
 
 
+def generator(random_state: int | np.random.Generator | None, purpose: str) -> np.random.Generator:
+    """Accept a seed, or a generator that a caller has already made from one."""
+    if isinstance(random_state, np.random.Generator):
+        return random_state
+    return stream(random_state, purpose)
+
+
 def draw_seed(rng: np.random.Generator) -> int:
     """Return a seed for a library that takes no generator."""
     return int(rng.integers(2**31 - 1))

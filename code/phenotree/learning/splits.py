@@ -36,10 +36,10 @@ def folds(groups: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarra
 def stratified_folds(
     labels: np.ndarray, groups: np.ndarray, count: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Give each row a fold's number, so that every fold has about the same share of positives."""
+    """Give each row a fold's number, so that each label, or numbered stratum, is spread evenly."""
     sizes = np.bincount(groups)
-    shares = np.bincount(groups, labels) / np.maximum(sizes, 1)
-    order = np.lexsort([rng.random(len(sizes)), sizes, shares, sizes == 0])
+    typical = np.bincount(groups, labels) / np.maximum(sizes, 1)
+    order = np.lexsort([rng.random(len(sizes)), sizes, typical, sizes == 0])
     return (np.argsort(order) % count)[groups]
 
 

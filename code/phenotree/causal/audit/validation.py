@@ -1,0 +1,128 @@
+"""One learner under several ways of splitting, and how well the features give the site away."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import RidgeCV
+from sklearn.preprocessing import StandardScaler
+
+from phenotree.causal.audit.association import margin, stratified_auc
+from phenotree.causal.audit.data import Audited
+from phenotree.causal.balancing import cross_table, deconfounding_weights
+from phenotree.causal.lasso import Tuning, fit_lasso
+from phenotree.learning.estimates import FEWEST_PATIENTS
+from phenotree.learning.parallel import parallel_map
+from phenotree.learning.seeds import draw_seed, stream
+from phenotree.learning.splits import stratified_folds
+
+_FOLDS, _MOST_SITE_FOLDS = 5, 20
+_TUNING = Tuning(n_folds=3, steps=8, depth=0.02)
+
+
+class Validation(NamedTuple):
+    #: By way of splitting: the AUC, and how far it falls short of random folds', with intervals.
+    performance: pd.DataFrame
+    #: By site: the AUC for telling it from the rest, and that for the outcome when it is left out.
+    sites: pd.DataFrame
+
+
+class _Fold(NamedTuple):
+    is_random: bool
+    held_out: np.ndarray
+    seed: int
+
+
+def validate(data: Audited, seed: int | None, n_jobs: int | None) -> Validation:
+    rng, labels, sites = stream(seed, "audit folds"), data.labels, data.sites
+    at_random = stratified_folds(labels * len(data.site_names) + sites, data.groups, _FOLDS, rng)
+    by_site = stratified_folds(np.zeros(len(sites)), sites, _MOST_SITE_FOLDS, rng)
+    folds = [
+        _Fold(numbers is at_random, np.flatnonzero(numbers == number), draw_seed(rng))
+        for numbers in (at_random, by_site)
+        for number in np.unique(numbers)
+    ]
+    found = parallel_map(partial(_predict, data), folds, n_jobs)
+    scores: dict[str, np.ndarray] = {}
+    for fold, predictions in zip(folds, found, strict=True):
+        for name, values in predictions.items():
+            unknown = np.full((len(labels), *values.shape[1:]), np.nan)
+            scores.setdefault(name, unknown)[fold.held_out] = values
+
+    judged = {
+        "random_folds": (scores["random_folds"], None),
+        "site_alone": (scores["site_alone"], None),
+        "within_sites": (scores["random_folds"], sites),
+        "deconfounded_folds": (scores["deconfounded_folds"], sites),
+        "leave_site_out": (scores["leave_site_out"], sites),
+    }
+    parts = [_auc(values, labels, strata) for values, strata in judged.values()]
+    aucs, influences = np.array([p[0] for p in parts]), np.column_stack([p[1] for p in parts])
+    performance = pd.DataFrame({
+        "auc": aucs,
+        "margin": margin(influences, data.groups),
+        "drop": aucs[0] - aucs,
+        "drop_margin": margin(influences[:, :1] - influences, data.groups),
+    }, index=pd.Index(judged, name="scheme"))  # fmt: skip
+    by_name = {
+        name: {
+            "recognised": _auc(scores["site"][:, site], sites == site, None)[0],
+            "recognised_within_class": _auc(scores["site"][:, site], sites == site, 1 * labels)[0],
+            "left_out_auc": _auc(
+                scores["leave_site_out"][sites == site], labels[sites == site], None
+            )[0],
+        }
+        for site, name in enumerate(data.site_names)
+    }
+    return Validation(performance, pd.DataFrame.from_dict(by_name, orient="index"))
+
+
+def _auc(
+    scores: np.ndarray, labels: np.ndarray, strata: np.ndarray | None
+) -> tuple[float, np.ndarray]:
+    """Return an AUC with its influences, unless too few pairs stand behind it."""
+    is_seen, cells = ~np.isnan(scores), np.zeros(len(labels), int) if strata is None else strata
+    pairs = cross_table(labels[is_seen], cells[is_seen]).min(axis=1).sum() if is_seen.any() else 0
+    if pairs < FEWEST_PATIENTS:
+        return np.nan, np.full(len(labels), np.nan)
+    value, influences = stratified_auc(scores[:, None], labels, cells)
+    return float(value[0]), influences[:, 0]
+
+
+def _predict(data: Audited, fold: _Fold) -> dict[str, np.ndarray]:
+    """Score a fold's rows. Nobody among them is trained on, even from another site."""
+    seen = np.flatnonzero(~np.isin(data.groups, data.groups[fold.held_out]))
+    labels, sites, groups = data.labels[seen], data.sites[seen], data.groups[seen]
+    rows = np.nan_to_num(data.numbers(seen).to_numpy()) if _can_learn(labels, groups) else None
+
+    def lasso(weights: np.ndarray) -> np.ndarray:
+        kept, rng = weights > 0, stream(fold.seed, "inner folds")
+        if rows is None or not _can_learn(labels[kept], groups[kept]):
+            return np.full(len(fold.held_out), np.nan)
+        model = fit_lasso(
+            rows[seen[kept]], labels[kept], rng, tuning=_TUNING, weights=weights[kept],
+            groups=groups[kept],
+        )  # fmt: skip
+        # Folds are pooled, and their intercepts would rank patients by the fold they fell in.
+        return model.logits(rows[fold.held_out]) - model.logits(rows[seen].mean(axis=0))
+
+    if not fold.is_random:
+        return {"leave_site_out": lasso(np.ones(len(seen)))}
+    members = sites[:, None] == np.arange(len(data.site_names))
+    risks = (labels - labels.mean()) @ members / (members.sum(axis=0) + 1)
+    recognised = np.full((len(fold.held_out), members.shape[1]), np.nan)
+    if rows is not None:
+        scaled = StandardScaler().fit(rows[seen]).transform(rows)
+        ridge = RidgeCV(np.geomspace(1, 1e5, 6)).fit(scaled[seen], members - members.mean(axis=0))
+        recognised = ridge.predict(scaled[fold.held_out])
+    return {
+        "random_folds": lasso(np.ones(len(seen))),
+        "deconfounded_folds": lasso(deconfounding_weights(labels, sites)),
+        "site_alone": risks[data.sites[fold.held_out]],
+        "site": recognised,
+    }
+
+
+def _can_learn(labels: np.ndarray, groups: np.ndarray) -> bool:
+    return all(len(np.unique(groups[side])) >= 2 for side in (labels, ~labels))

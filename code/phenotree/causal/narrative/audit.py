@@ -1,0 +1,125 @@
+"""The shift audit in words and tables."""
+
+import numpy as np
+import pandas as pd
+
+from phenotree.causal.audit.association import LEVEL
+from phenotree.causal.audit.verdict import ShiftAudit
+from phenotree.causal.audit_study import Opened
+from phenotree.learning.estimates import FEWEST_PATIENTS
+from phenotree.report.wording import NOT_ESTIMABLE, counted, joined, percent, stated_p
+
+SCHEMES = {
+    "random_folds": "Random folds",
+    "site_alone": "The site alone, with no feature",
+    "within_sites": "Random folds, judged within sites",
+    "deconfounded_folds": "Deconfounded folds",
+    "leave_site_out": "Leave one site out",
+}
+_VERDICTS = {
+    "inseparable": "{outcome} and {site} cannot be separated: {pairs} can be paired with a "
+    "control from the same site. Whatever predicts the one may only be recognising the other, and "
+    "no correction can tell. It takes new samples, with cases and controls processed together.",
+    "too few": "There are too few patients to say whether {site} confounds {outcome}.",
+    "confounded": "{site} confounds {outcome}: the outcome differs by site, and so do the "
+    "features among patients with the same outcome. A model can gain from recognising the site.",
+    "site effect": "The features differ by {site}, but {outcome} is not shown to. Random folds "
+    "should not flatter a model, though it may do worse at a new site.",
+    "uneven outcome": "{outcome} differs by {site}, but among patients with the same outcome no "
+    "feature is shown to. No way was found for a model to recognise the site.",
+    "no sign": "There is no sign that {site} confounds {outcome}: neither the outcome nor the "
+    "features are shown to differ by site.",
+}
+_MOST_FEATURES = 12
+
+
+def description(opened: Opened, audit: ShiftAudit) -> str:
+    data = opened.data
+    hidden = len(data.site_names) - len(audit.sites)
+    parts = [
+        f"{counted(len(data.labels), 'row')} from {counted(len(data.site_names), 'site')} "
+        f"({opened.site}), with {counted(data.features.shape[1], 'feature')}. "
+        f"The outcome is {opened.outcome}.",
+        data.n_left_out and f"Left out for want of an outcome or a site: {data.n_left_out:,}.",
+        0 < audit.n_modelled < len(data.labels)
+        and f"At this effort the models use a sample of {audit.n_modelled:,} rows.",
+        hidden
+        and f"Sites with fewer than {FEWEST_PATIENTS} patients count, but are not shown: {hidden}.",
+        opened.source.credit,
+    ]
+    return " ".join(str(part) for part in parts if part)
+
+
+def entanglement_statement(audit: ShiftAudit) -> str:
+    tie = audit.entanglement
+    statement = (
+        f"The tie between outcome and site is {tie.strength:.2f} on a scale from 0 to 1 (Cramér's "
+        f"V, {stated_p(tie.p)}). Pairing cases with controls from their own site keeps "
+        f"{percent(tie.pairs / max(tie.most_pairs, 1))} of the possible pairs."
+    )
+    if np.isnan(audit.site_effect_p) or audit.verdict == "inseparable":
+        return statement
+    differ = "differ" if audit.site_effect_p <= LEVEL else "are not shown to differ"
+    return (
+        f"{statement} Among patients with the same outcome, the features {differ} by site "
+        f"(permutation test, {stated_p(audit.site_effect_p)})."
+    )
+
+
+def performance_table(audit: ShiftAudit) -> pd.DataFrame:
+    return pd.DataFrame([
+        {
+            "Scheme": SCHEMES[scheme],
+            "AUC": _interval(row["auc"], row["margin"], low=0),
+            "Below random folds by": _interval(row["drop"], row["drop_margin"]),
+        }
+        for scheme, row in audit.performance.iterrows()
+    ])  # fmt: skip
+
+
+def site_table(audit: ShiftAudit) -> pd.DataFrame:
+    headings = {
+        "site": "Site", "patients": "Patients", "case_share": "Cases",
+        "recognised_within_class": "AUC for the site",
+        "left_out_auc": "AUC for the outcome, when left out",
+    }  # fmt: skip
+    table = audit.sites.reset_index().assign(case_share=lambda t: t["case_share"].map(percent))
+    return table.reindex(columns=list(headings)).rename(columns=headings)
+
+
+def leading_features(audit: ShiftAudit) -> pd.DataFrame:
+    """Return the markers of the outcome that differ by site, and lose the most within sites."""
+    if (features := audit.features).empty:
+        return features
+    is_shown = features["is_marker"] & (features["site_p"] <= LEVEL) & (features["lost"] > 0)
+    return features[is_shown].head(_MOST_FEATURES)
+
+
+def finding(opened: Opened, audit: ShiftAudit) -> list[str]:
+    pairs = "no case" if not audit.entanglement.pairs else "hardly a case"
+    names = {"outcome": f"“{opened.outcome}”", "site": f"“{opened.site}”"}
+    paragraphs = [_VERDICTS[audit.verdict].format(**names, pairs=pairs)]
+    if audit.verdict in ("inseparable", "too few"):
+        return paragraphs
+    auc, drop = audit.performance["auc"], audit.performance.loc["within_sites"]
+    if not np.isnan(drop["drop"]):
+        is_clear = drop["drop"] > drop["drop_margin"]
+        paragraphs.append(
+            f"A lasso has an AUC of {auc['random_folds']:.2f} in random folds. Within sites it has "
+            f"{auc['within_sites']:.2f}, which is {'' if is_clear else 'not clearly '}less, and "
+            f"at a site that it has not seen, {_interval(auc['leave_site_out'], 0, digits=2)}."
+        )
+    riders = audit.features.loc[audit.features["rides"], "feature"]
+    if len(riders):
+        paragraphs.append(f"Riding on the site: {joined(map(opened.label, riders))}.")
+    elif audit.verdict == "confounded":
+        paragraphs.append("No single feature is shown to owe half of its worth to the site.")
+    return paragraphs
+
+
+def _interval(value: float, margin: float, *, low: float = -1, digits: int = 3) -> str:
+    if np.isnan(value):
+        return NOT_ESTIMABLE
+    # Scores that are all equal, or never overlap, have no spread to take an interval from.
+    ends = np.clip([value - margin, value + margin], low, 1)
+    return f"{value:.{digits}f}" + (" ({:.3f} to {:.3f})".format(*ends) if margin > 1e-9 else "")

@@ -1,0 +1,1 @@
+"""The figures of the causal experiments and of the shift audit."""
