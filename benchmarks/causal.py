@@ -106,7 +106,7 @@ def counts():
         corrected, ours = timed(causal.ComBatSeq().fit_transform, reads, batch, group)
         compare(f"ComBat-seq, {name}", ours, peer, "sva")
         gaps = np.abs(corrected.to_numpy() - theirs.to_numpy().T)
-        print(f"  equal {(gaps == 0).mean():.2%}, within 1 {(gaps <= 1).mean():.3%}, {gaps.max()=}")
+        print(f"  equal {(gaps == 0).mean():.2%}, within 1 {(gaps <= 1).mean():.3%}")
 
         theirs, peer = ask_r("deseq2", reads, batch, group)
         tested, ours = timed(causal.differential_expression, reads, group, batch=batch)
@@ -128,9 +128,11 @@ def audit():
         simulated = (causal.simulate_sites(**options, random_state=seed) for seed in range(200))
         report(f"Tables, {name}", (Audited.of(t, outcome="case", site="site") for t in simulated))
     for name, options in {"planted": {}, "clean": {"source_bias": 0.5}}.items():
-        graph = make_scenario("selection_with_signal", junctions=200, **options).source
-        assays = (assayed(graph, seed, "repertoire", "diseased", "hospital") for seed in range(50))
-        report(f"Repertoires, {name}", assays)
+        for size, junctions in ((200, 500), (60, 200)):
+            graph = make_scenario("selection_with_signal", junctions=junctions, **options).source
+            roles = "repertoire", "diseased", "hospital"
+            assays = (assayed(graph, seed, *roles, size) for seed in range(50))
+            report(f"{size} repertoires of {junctions}, {name}", assays)
     planted = make_scenario("rnaseq_uncorrected", genes=1000).source
     for name, graph in {
         "planted": planted,
@@ -141,8 +143,8 @@ def audit():
         )
 
 
-def assayed(graph, seed, features, outcome, site):
-    drawn = graph.sample(60, random_state=seed)
+def assayed(graph, seed, features, outcome, site, size=60):
+    drawn = graph.sample(size, random_state=seed)
     data = pd.DataFrame(drawn[features]) if features == "counts" else drawn[features]
     sheet = pd.DataFrame({"case": drawn[outcome], "site": drawn[site]})
     return Audited.of(data, outcome="case", site="site", samples=sheet)

@@ -23,7 +23,8 @@ import phenotree as pt
 from phenotree.comparison.compare import compare
 from phenotree.comparison.learners import NODE_SIZES
 from phenotree.comparison.protocol import Protocol
-from phenotree.comparison.study import labelled, open_labelled
+from phenotree.comparison.study import labelled
+from phenotree.datasets.labelling import open_labelled
 
 PROTOCOL = Protocol.of("quick")
 

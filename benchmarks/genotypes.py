@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 
 from phenotree import genotypes as gt
 from phenotree.datasets.catalogue import data_folder
@@ -34,11 +35,11 @@ def fastest(call, repeats=7):
 
 
 def run(*command):
-    """Return the wall seconds and CPU seconds of a command."""
-    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    """Return a command's wall seconds, and the whole machine's CPU seconds meanwhile."""
+    before, start = psutil.cpu_times(), time.perf_counter()
     subprocess.run(list(map(str, command)), check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.perf_counter() - start, sum(after[:2]) - sum(before[:2])
+    after = psutil.cpu_times()
+    return time.perf_counter() - start, after.user + after.system - before.user - before.system
 
 
 def phenotree(*arguments):

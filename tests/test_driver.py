@@ -1,14 +1,22 @@
 """The driver, on tiny notebooks whose kernels import nothing heavy."""
 
+import errno
 import json
 import os
+import shutil
+import signal
 import subprocess
 import sys
+import time
+from contextlib import suppress
+from subprocess import PIPE
 
 import nbformat
+import psutil
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="looks at Linux's processes")
 WRITE = """
 from pathlib import Path
 results = Path(out, "data/derived", study)
@@ -78,16 +86,100 @@ def test_a_failure_names_its_cell_and_leaves_earlier_results_whole(cli, toy, cod
     assert (toy / "two").read_text() == "bb"
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
-def test_ctrl_c_stops_the_run_and_its_kernel_and_the_next_run_resumes(cli, toy, run_all, tmp_path):
-    interrupt = 'import os, time; open("pid", "w").write(str(os.getpid())); '
-    interrupt += "os.kill(os.getppid(), 2); time.sleep(60)"
-    result = run_all("toy.toml", "--set", f"then='{interrupt}'", cwd=tmp_path)
-    assert (result.returncode, result.stderr) == (130, "")
-    with pytest.raises(ProcessLookupError):
-        os.kill(int(next(tmp_path.rglob("pid")).read_text()), 0)
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not (met := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return met
+
+
+@pytest.fixture
+def busy(toy, tmp_path):
+    """A run whose second notebook has a child process, and waits for a file `go`."""
+    waiting = (
+        "import subprocess, time; child = subprocess.Popen(['sleep', '90']); Path('up').touch()\n"
+        f"while not Path({str(tmp_path / 'go')!r}).exists(): time.sleep(0.05)"
+    )
+    command = [sys.executable, "-m", "phenotree", "run", "toy.toml", "--set", f"then={waiting!r}"]
+    with psutil.Popen(command, cwd=tmp_path, stdout=PIPE, stderr=PIPE, text=True) as run:
+        wait_until(lambda: any(tmp_path.rglob("up")))
+        yield run
+        (tmp_path / "go").touch()
+
+
+def is_gone(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+@on_linux
+@pytest.mark.parametrize(
+    ("victim", "name", "status"),
+    [
+        ("driver", "SIGINT", 130),
+        ("driver", "SIGTERM", -15),
+        ("driver", "SIGKILL", -9),
+        ("kernel", "SIGKILL", 1),
+    ],
+)
+def test_a_stopped_run_leaves_no_process_or_result_and_resumes(
+    cli, toy, busy, victim, name, status
+):
+    _, kernel, _ = family = busy.children(recursive=True)
+    (kernel if victim == "kernel" else busy).send_signal(getattr(signal, name))
+    errors = busy.communicate()[1]
+    assert busy.returncode == status
+    assert "The kernel died" in errors if victim == "kernel" else not errors
+    wait_until(lambda: all(map(is_gone, family)))
     assert not toy.exists()
     assert cli("run", "toy.toml")[1].count("unchanged") == 1
+    assert (toy / "two").read_text() == "aa"
+
+
+@on_linux
+def test_a_second_run_waits_for_the_first_and_reuses_its_work(toy, busy, tmp_path):
+    with subprocess.Popen(busy.args, cwd=tmp_path, stdout=PIPE, text=True) as second:
+        assert "waiting for another run" in second.stdout.readline()
+        (tmp_path / "go").touch()
+        assert second.stdout.read().count("unchanged") == 2
+    assert (busy.wait(), second.returncode, (toy / "two").read_text()) == (0, 0, "aa")
+
+
+@pytest.mark.parametrize("where", ["in a notebook", "in publishing"])
+def test_a_full_disk_leaves_the_earlier_results_whole(cli, toy, monkeypatch, where):
+    def fill(source, target):
+        target.write_text("half")
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    cli("run", "toy.toml")
+    before = {path: path.read_bytes() for path in toy.iterdir()}
+    arguments = ["run", "toy.toml", "--set", "word=b"]
+    with monkeypatch.context() as patch:
+        if where == "in publishing":
+            patch.setattr(shutil, "copyfile", fill)
+            status, _, errors = cli(*arguments)
+        else:
+            status, _, errors = cli(*arguments, "--set", "then=raise OSError(28, 'No space left')")
+    assert (status, "No space left" in errors) == (1, True)
+    assert {path: path.read_bytes() for path in toy.iterdir()} == before
+    (toy / ".123.two").write_text("left by a run that was killed")
+    assert cli(*arguments)[0] == 0
+    assert {path.name: path.read_text() for path in toy.glob("*[eo]")} == {"one": "b", "two": "bb"}
+
+
+def test_an_input_among_the_results_is_refused(cli, toy):
+    toy.mkdir(parents=True)
+    (toy / "toy.csv").write_text("a\n1\n")
+    status, _, errors = cli("run", "--table", toy / "toy.csv")
+    assert (status, "where this study writes its results" in errors) == (2, True)
+
+
+def test_a_parameter_reaches_its_notebook_as_the_text_it_is(cli, toy):
+    word = '<b>"\'$x {0} ../\\n =1+1\n"); import os #'
+    assert cli("run", "toy.toml", "--set", f"word={word!r}")[0] == 0
+    assert (toy / "one").read_text() == word
 
 
 def test_other_studies_go_on_after_a_failure(cli, toy, tmp_path):

@@ -20,6 +20,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import phenotree as pt
 from phenotree.runner.kernels import execute
+from phenotree.runner.launcher import Launcher
 from phenotree.runner.steps import Step
 
 NOTEBOOKS = sorted(Path(__file__).parents[1].glob("notebooks/*/*.ipynb"))
@@ -210,9 +211,14 @@ def test_the_explorer_selects_patients_in_jupyterlab(out, page, jupyterlab):
     shows(f"{(patients['node'] == fullest).sum()} patients selected")
 
 
+def execute_alone(notebook, parameters, folder):
+    """In a kernel that is not forked, as on Windows and macOS."""
+    return execute(Step(notebook, parameters, ""), folder, folder / "failed.ipynb", Launcher(), {})
+
+
 def test_the_tutorial_runs(tmp_path):
     tutorial = next(path for path in NOTEBOOKS if path.stem == "tutorial")
-    executed = execute(Step(tutorial, {}, ""), tmp_path, tmp_path / "failed.ipynb", jobs=1)
+    executed = execute_alone(tutorial, {}, tmp_path)
     outputs = [output for cell in executed.cells for output in cell.get("outputs", [])]
     assert sum("image/png" in output.get("data", {}) for output in outputs) == 3
     assert re.fullmatch(r"Verdict: branching\. .* 0\.9\d\.\n", outputs[-1].text)
@@ -232,6 +238,6 @@ def test_a_committed_notebook_has_no_outputs_and_no_logic(path):
 def test_the_diabetes_encoding_notebook(real_data, tmp_path):
     real_data("diabetes/diabetic_data.csv.gz")
     notebook = next(path for path in NOTEBOOKS if path.stem == "00_encode")
-    execute(Step(notebook, {"out": "."}, ""), tmp_path, tmp_path / "failed.ipynb", jobs=1)
+    execute_alone(notebook, {"out": "."}, tmp_path)
     encoded = pd.read_csv(tmp_path / "data/derived/diabetes/encoded.csv")
     assert (len(encoded), encoded["patient"].nunique()) == (99_343, 69_990)

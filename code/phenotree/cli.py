@@ -58,6 +58,9 @@ def run(
         list[str] | None, Option("--set", metavar="NAME=VALUE", help="Set a notebook parameter.")
     ] = None,
     jobs: Annotated[int | None, Option(min=1, metavar="N", help="Cores to use.")] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="URL", help="Resample on this Dask scheduler's workers.")
+    ] = None,
     force: Annotated[bool, Option("--force", help="Run finished steps again.")] = False,
 ) -> None:
     """Run studies and render their reports. With none named, run all whose data are here."""
@@ -76,7 +79,8 @@ def run(
         overrides["effort"] = effort.value
     for line in absent:
         print(line)
-    raise typer.Exit(Driver(out.absolute(), force=force, jobs=jobs).run(chosen, overrides))
+    driver = Driver(out.absolute(), force=force, jobs=jobs, scheduler=scheduler)
+    raise typer.Exit(driver.run(chosen, overrides))
 
 
 @app.command()
@@ -86,7 +90,7 @@ def place(
     out: Out = None,
 ) -> None:
     """Put new patients on a saved tree, and give their positions as CSV."""
-    from phenotree.models import load_tree
+    from phenotree.trajectories.model import load_tree
     from phenotree.trajectories.study import place_file
 
     refuse_overwriting(out, [model, table])
@@ -121,4 +125,5 @@ def main(arguments: list[str] | None = None) -> None:
         print(error, file=sys.stderr)
         sys.exit(2)
     except OSError as error:
-        sys.exit(f"Could not read or write a file: {error}")
+        print(f"Could not read or write a file: {error}", file=sys.stderr)
+        sys.exit(1)

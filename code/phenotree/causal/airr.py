@@ -80,7 +80,8 @@ def write_airr(
 def _as_texts(cells: pd.Series) -> pd.Series:
     cells = cells.astype("str")
     short = cells[~cells.str.fullmatch("[A-Za-z]{8,}")].dropna().unique()  # The rest are no gaps.
-    return cells.replace({cell: text for cell in short if (text := as_text(cell)) != cell})
+    respelled = {cell: text for cell in short if (text := as_text(cell)) != cell}
+    return cells.replace(respelled).astype("str")
 
 
 def _refuse(path: str | Path, cells: pd.Series, is_wrong: pd.Series, expected: str) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,14 +12,13 @@ from phenotree.causal.airr import read_airr
 from phenotree.causal.audit.data import GAP, Audited, Measurements
 from phenotree.causal.counts import read_counts
 from phenotree.datasets.catalogue import CATALOGUE, file_of
-from phenotree.datasets.sources import Source, open_source
-from phenotree.errors import InputError, check_number
+from phenotree.datasets.labelling import open_labelled
+from phenotree.datasets.sources import Source
+from phenotree.errors import InputError
 from phenotree.learning.effort import for_effort
-from phenotree.learning.estimates import at_horizon
 from phenotree.learning.seeds import stream
 from phenotree.storage.paths import existing
 from phenotree.tables.cells import level_key
-from phenotree.tables.outcomes import Outcome, by_horizon, follow_up_times
 from phenotree.tables.reading import find_column, read_table
 from phenotree.tables.roles import as_list
 
@@ -67,6 +67,8 @@ def open_audited(
     table: str,
     *,
     site: Any,
+    outcomes: Any = None,
+    id: Any = None,
     samples: str | None = None,
     bins: int | None = None,
     labels: dict[str, str] | None = None,
@@ -77,35 +79,21 @@ def open_audited(
         site, subdivision = _STAND_INS[table]
         roles["ignore"] = [*as_list(roles.get("ignore")), subdivision]
     measurements, sheet = _measurements(table, samples)
-    roles = dict.fromkeys([*_ROLES, "events", "describe"]) | roles
-    source = open_source(sheet, roles, labels=labels)
+    source = open_labelled(sheet, label=outcomes, group=id, labels=labels, **roles)
     frame, roles = source.table, source.roles
-    outcome, *others = as_list(roles.get("outcomes")) or [None]
-    outcome, site = (None if name is None else find_column(frame, name) for name in (outcome, site))
-    events = {find_column(frame, name): level for name, level in roles.get("events", {}).items()}
-    positive, outcome_name = events.get(outcome), source.label(outcome)
-    if outcome is not None and (time := roles.get("time")):
-        horizon: Any = roles.get("horizon")
-        check_number("With a follow-up time, horizon", horizon, 0)
-        happened = Outcome.of(frame[outcome], positive, has_time=True).values(frame)
-        by_then = at_horizon(happened, follow_up_times(frame[find_column(frame, time)]), horizon)[0]
-        frame, positive = frame.assign(**{str(outcome): by_then}), 1
-        outcome_name += f" {by_horizon(source.label(time), horizon)}"
-    aside = [
-        n for role in ("ignore", "describe", "time", "visit") for n in as_list(roles.get(role))
-    ]
+    site = site and find_column(frame, site)
     data = Audited.of(
         frame if measurements is None else measurements,
         samples=None if measurements is None else frame,
-        outcome=outcome, site=site, positive=positive, id=roles.get("id"), ignore=[*others, *aside],
-        kinds=roles.get("kinds"), bins=bins,
+        outcome=roles["label"], site=site, positive=roles["positive"], id=roles["group"],
+        ignore=roles["ignore"], kinds=roles["kinds"], bins=bins,
     )  # fmt: skip
+    outcome = source.label(roles["label"])
     if [*map(level_key, data.outcome.events)] != ["1"]:
-        outcome_name += f" ({', '.join(map(str, data.outcome.events))})"
-    credit = CATALOGUE[table].credit if table in CATALOGUE else ""
-    return Opened(
-        data, Source(frame, roles, source.labels, credit), outcome_name, source.label(site)
-    )
+        outcome += f" ({', '.join(map(str, data.outcome.events))})"
+    if table != sheet and table in CATALOGUE:
+        source = replace(source, credit=f"{CATALOGUE[table].credit} {source.credit}".strip())
+    return Opened(data, source, outcome, source.label(site))
 
 
 def check(parameters: Mapping[str, Any]) -> None:

@@ -19,17 +19,15 @@ def run_grid(
     series: Sequence[Sequence[Cell]], checkpoint: str | Path | None, n_jobs: int | None
 ) -> list[list[Trial]]:
     """Run series of cells, such as one method's splits. One whose first cell fails stops there."""
-    run = partial(_run_or_recall, folder=Path(checkpoint)) if checkpoint else run_cell
-    trials = [[trial] for trial in parallel_map(run, [cells[0] for cells in series], n_jobs)]
+    run = partial(_run_cells, checkpoint=checkpoint, n_jobs=n_jobs)
+    trials = [[trial] for trial in run([cells[0] for cells in series])]
     rest = [
         (index, cell)
         for index, cells in enumerate(series)
         if trials[index][0].status == DONE
         for cell in cells[1:]
     ]
-    for (index, _), trial in zip(
-        rest, parallel_map(run, [cell for _, cell in rest], n_jobs), strict=True
-    ):
+    for (index, _), trial in zip(rest, run([cell for _, cell in rest]), strict=True):
         trials[index].append(trial)
     return trials
 
@@ -48,20 +46,22 @@ def tabulate(trials: Sequence[Trial], part: str) -> pd.DataFrame:
     return pd.DataFrame(rows) if rows else pd.DataFrame(columns=["method", "split"])
 
 
-def _run_or_recall(cell: Cell, folder: Path) -> Trial:
-    split = cell.split
-    key = [
-        version("phenotree"),
-        cell.method,
-        asdict(cell.protocol),
-        cell.feature_sets,
-        split.number,
-        split.seed,
-    ]
-    key += [repr(split.quantifier.schema_), list(split.train), list(split.test)]
-    path = folder / f"{cell.method}-{joblib.hash(key)}.json"
-    if path.is_file():
-        return Trial(**json.loads(path.read_bytes()))
-    trial = run_cell(cell)
-    write_text(path, json.dumps(asdict(trial)))
-    return trial
+def _run_cells(cells: list[Cell], checkpoint: str | Path | None, n_jobs: int | None) -> list[Trial]:
+    if not checkpoint:
+        return parallel_map(run_cell, cells, n_jobs)
+
+    def path_of(cell: Cell) -> Path:
+        split = cell.split
+        key = [
+            version("phenotree"), asdict(cell.protocol), cell.feature_sets, split.number,
+            split.seed, repr(split.quantifier.schema_), list(split.train), list(split.test),
+        ]  # fmt: skip
+        return Path(checkpoint, f"{cell.method}-{joblib.hash(key)}.json")
+
+    def keep(cell: Cell, trial: Trial) -> None:
+        write_text(paths[id(cell)], json.dumps(asdict(trial)))
+
+    paths = {id(cell): path_of(cell) for cell in cells}
+    undone = [cell for cell in cells if not paths[id(cell)].is_file()]
+    parallel_map(run_cell, undone, n_jobs, on_result=keep)
+    return [Trial(**json.loads(paths[id(cell)].read_bytes())) for cell in cells]

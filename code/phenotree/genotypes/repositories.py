@@ -166,6 +166,8 @@ class RepositoryStack(RiskModel):
         """Run all three steps here, with the repositories in parallel."""
         _check_count(len(repositories))
         settings = clone(self).set_params(n_jobs=1)
+        if isinstance(self.gwas, str | Path):  # A worker may be in another folder.
+            settings.gwas = Path(self.gwas).absolute()
         trained = parallel_map(partial(_train, settings), repositories.items(), self.n_jobs)
         experts = [expert for expert, _ in trained]
         opinions = [

@@ -1,10 +1,11 @@
 """Execute one notebook in a fresh kernel."""
 
 import logging
-import os
 import sys
 import tempfile
-import threading
+from collections.abc import Callable
+from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +13,12 @@ import nbformat
 import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
-from nbclient.exceptions import DeadKernelError
+from jupyter_client.provisioning.local_provisioner import LocalProvisioner
+from jupyter_core.utils import ensure_event_loop
 from nbformat import NotebookNode
 
+from phenotree.runner.launcher import Launcher
 from phenotree.runner.steps import Step
-
-# The libraries' own settings for how many cores to use.
-_CORE_LIMITS = [
-    "LOKY_MAX_CPU_COUNT",
-    "NUMBA_NUM_THREADS",
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-]
 
 
 class NotebookFailure(Exception):
@@ -34,31 +29,34 @@ class NotebookFailure(Exception):
         self.is_bad_input = is_bad_input
 
 
-def execute(step: Step, folder: Path, failed_copy: Path, jobs: int | None) -> NotebookNode:
+def execute(
+    step: Step, folder: Path, failed_copy: Path, launcher: Launcher, settings: dict[str, str]
+) -> NotebookNode:
     """Run a step in `folder`. If it fails, leave the notebook as far as it got at `failed_copy`."""
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
-    with tempfile.TemporaryDirectory() as temporary:
+    with tempfile.TemporaryDirectory() as temporary, closing(ensure_event_loop()):
         # papermill treats braces in a path as a template, so it only sees paths of our own.
         source, target = Path(temporary, "source.ipynb"), Path(temporary, "executed.ipynb")
         source.write_bytes(step.notebook.read_bytes())
-        shutdown = threading.Event()
-        try:
+        manager = _manager_class(
+            Path(temporary, "kernel"), partial(launcher.launch, cwd=folder, settings=settings)
+        )
+        # The saved notebook says where a cell failed, or the kernel died.
+        with suppress(papermill.PapermillExecutionError, RuntimeError):
             papermill.execute_notebook(
                 source,
                 target,
                 parameters=step.parameters,
                 kernel_name="python3",
-                cwd=folder,
                 progress_bar=False,
-                kernel_manager_class=_kernel_class(Path(temporary, "kernel"), jobs, shutdown),
-                extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
+                kernel_manager_class=manager,
+                extra_arguments=[
+                    "--IPKernelApp.log_level=CRITICAL",
+                    "--HistoryManager.enabled=False",
+                ],
             )
-        except papermill.PapermillExecutionError:
-            pass  # The saved notebook says where.
-        except (DeadKernelError, AssertionError) as error:
-            # nbclient answers Ctrl-C by shutting the kernel down, and then finds it gone.
-            if shutdown.is_set():
-                raise KeyboardInterrupt from error
+        if launcher.is_closed:
+            raise KeyboardInterrupt
         executed = nbformat.read(target, as_version=4)
     if failure := _first_failure(executed, step):
         nbformat.write(executed, failed_copy)
@@ -70,24 +68,24 @@ def execute(step: Step, folder: Path, failed_copy: Path, jobs: int | None) -> No
     return executed
 
 
-def _kernel_class(socket: Path, jobs: int | None, shutdown: threading.Event) -> type:
-    limits = dict.fromkeys(_CORE_LIMITS, str(jobs)) if jobs else {}
+def _manager_class(socket: Path, launch: Callable[[list[str]], Any]) -> type:
+    class Provisioner(LocalProvisioner):
+        async def launch_kernel(self, cmd: list[str], **_: Any) -> Any:
+            self.process = launch(cmd)
+            self.pid = self.pgid = self.process.pid
+            return self.connection_info
 
-    class Kernel(AsyncKernelManager):
+    class Manager(AsyncKernelManager):
         def __init__(self, **options: Any) -> None:
             # With nowhere to look, the kernel is this interpreter, whatever else is installed.
             super().__init__(**options, kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+            # A kernel that has not left at once is waiting for its workers, or for itself.
+            self.shutdown_wait_time = 0.6
+            self.provisioner = Provisioner(kernel_spec=self.kernel_spec, parent=self)
             if sys.platform != "win32":
                 self.transport, self.ip = "ipc", str(socket)
 
-        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-            await super().start_kernel(**options, env=os.environ | limits)
-
-        async def shutdown_kernel(self, *, now: bool = False) -> None:  # type: ignore[override]
-            shutdown.set()
-            await super().shutdown_kernel(now=now)
-
-    return Kernel
+    return Manager
 
 
 def _first_failure(executed: NotebookNode, step: Step) -> NotebookFailure | None:
@@ -98,8 +96,6 @@ def _first_failure(executed: NotebookNode, step: Step) -> NotebookFailure | None
         position += not added & set(cell.metadata.get("tags", []))
         where = f"{step.notebook.name} failed in cell {position}"
         for output in cell.get("outputs", []):
-            if output.get("ename") == "KeyboardInterrupt":
-                raise KeyboardInterrupt
             if output.output_type == "error":
                 message = f"{where}. {output.ename}: {output.evalue}"
                 return NotebookFailure(message, is_bad_input=output.ename == "InputError")

@@ -61,7 +61,7 @@ def write_pages(executed: "NotebookNode", step: Step, plan: Plan, folder: Path) 
 def write_index(reports: Path) -> None:
     """List every study that has a report in this folder, from this run or an earlier one."""
     studies: dict[str, list[dict[str, Any]]] = {}
-    for path in sorted(reports.glob(f"*/*{_SUMMARY_SUFFIX}")):
+    for path in sorted(reports.glob(f"*/[!.]*{_SUMMARY_SUFFIX}")):
         studies.setdefault(path.parent.name, []).append(json.loads(path.read_bytes()))
     write_text(reports / "index.html", _render("index.html.j2", title="Reports", studies=studies))
 

@@ -9,7 +9,7 @@ from typing import Any
 from phenotree.errors import InputError
 from phenotree.runner.inputs import file_hash
 from phenotree.runner.steps import Plan, Step, versions
-from phenotree.storage.atomic import replacing, write_text
+from phenotree.storage.atomic import remove_drafts, replacing, write_text
 from phenotree.storage.layout import Layout
 
 RECORD_VERSION = 1
@@ -76,6 +76,8 @@ class Stage:
         before = _read_json(self._record, {}).get("files", {})
         stale = [name for name, digest in files.items() if not _holds(self.out / name, digest)]
         rescued = []
+        for name in stale:
+            remove_drafts(self.out / name)
         # Every copy is made before any takes its place, so a full disk changes nothing.
         with ExitStack() as commit:
             record = commit.enter_context(replacing(self._record))

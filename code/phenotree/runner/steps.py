@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import json
+import re
 import tomllib
 from collections import Counter
 from collections.abc import Mapping
@@ -17,6 +18,7 @@ from phenotree.runner.inputs import anchored, file_hash, files_of, fingerprint, 
 from phenotree.runner.studies import Study
 
 _SET_BY_DRIVER = {"out", "study", "table"}
+_IMPORT = re.compile(r"^from (phenotree[\w.]*) import (.*)", re.MULTILINE)
 _LIBRARIES = [
     "phenotree", "numpy", "pandas", "scipy", "scikit-learn", "numba", "lightgbm",
     "matplotlib", "SurvSet",
@@ -34,6 +36,16 @@ class Step:
     @property
     def name(self) -> str:
         return self.notebook.stem
+
+    @property
+    def modules(self) -> list[str]:
+        """What the notebook may import of this package. Some of the names are not modules."""
+        code = "\n".join(source for source, _ in _sources(self.notebook))
+        return [
+            name
+            for module, names in _IMPORT.findall(code)
+            for name in [module, *(f"{module}.{each}" for each in re.findall(r"\w+", names))]
+        ]
 
 
 @dataclass(frozen=True)

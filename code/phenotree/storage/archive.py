@@ -9,7 +9,8 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,10 +19,15 @@ import numpy as np
 import pandas as pd
 
 from phenotree.errors import InputError, listing
+from phenotree.limits import check_unpacked, check_zip
 from phenotree.storage.atomic import replacing
 
 FORMAT_VERSION = 1
 
+_DAMAGE = (
+    zipfile.BadZipFile, zlib.error, OSError, EOFError, AttributeError, KeyError, RuntimeError,
+    TypeError, ValueError,
+)  # fmt: skip
 _Class = TypeVar("_Class", bound=type)
 _STORABLE: dict[str, type] = {}
 # What scikit-learn's chained imputer and forests hold beyond the types that skops trusts itself.
@@ -47,6 +53,7 @@ def write_archive(path: str | Path, model: object) -> None:
         "model": _pack(model, members),
     }
     members["model.json"] = json.dumps(document).encode()
+    check_unpacked(sum(map(len, members.values())))  # It could not be opened again.
     with replacing(Path(path)) as draft, zipfile.ZipFile(draft, "w") as archive:
         for name, content in members.items():
             # ZipInfo carries no clock time, so the same model gives the same bytes.
@@ -55,33 +62,32 @@ def write_archive(path: str | Path, model: object) -> None:
 
 def read_archive(path: str | Path, kind: type = object, what: str = "") -> Any:
     """Read what `write_archive` wrote. If it must be of some `kind`, `what` puts that in words."""
-    if not isinstance(model := _read(path), kind):
-        raise InputError(f"{path} is not {what}. It holds a {type(model).__name__}.")
-    return model
-
-
-def _read(path: str | Path) -> Any:
     if not Path(path).is_file():
         raise InputError(f"There is no saved model at {path}.")
-    try:
+    with _undamaged(path):
+        check_zip(path)
         with zipfile.ZipFile(path) as archive:
             document = json.loads(archive.read("model.json"))
-            if document["format_version"] <= FORMAT_VERSION:
-                return _unpack(document["model"], archive)
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        OSError,
-        EOFError,
-        KeyError,
-        TypeError,
-        ValueError,
-    ) as error:
+            if document["format_version"] > FORMAT_VERSION:
+                raise InputError(
+                    f"It is in model format {document['format_version']}, which is newer than "
+                    f"this phenotree's {FORMAT_VERSION}. Upgrade phenotree to open it."
+                )
+            # Before unpacking, since another study's classes may not have been imported.
+            held = document["model"].get("object")
+            if not issubclass(_STORABLE.get(held, object), kind):
+                raise InputError(f"It is not {what}. It holds a {held}.")
+            return _unpack(document["model"], archive)
+
+
+@contextmanager
+def _undamaged(path: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"Cannot open {path}. {error}") from error
+    except _DAMAGE as error:
         raise InputError(f"{path} is damaged, or is not a phenotree model ({error}).") from error
-    raise InputError(
-        f"{path} is in model format {document['format_version']}, which is newer than this "
-        f"phenotree's {FORMAT_VERSION}. Upgrade phenotree to open it."
-    )
 
 
 def _pack(value: Any, members: dict[str, bytes]) -> Any:

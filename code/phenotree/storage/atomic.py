@@ -1,5 +1,6 @@
 """Write files so that a reader sees the old one or the new one, never a part."""
 
+import glob
 import os
 import re
 from collections.abc import Iterator
@@ -26,6 +27,12 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def remove_drafts(path: Path) -> None:
+    """Delete what a writer of `path` left when it was killed."""
+    for draft in path.parent.glob(f".[0-9]*.{glob.escape(path.name)}"):
+        draft.unlink()
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")
@@ -41,4 +48,7 @@ def to_csv(table: "pd.DataFrame") -> str:
 
 
 def _inert(value: object) -> object:
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+    if not isinstance(value, str):
+        return value
+    text = re.sub("\r\n?", "\n", value)  # A lone CR would go unquoted, and start a new row.
+    return f"'{text}" if _FORMULA.match(text) else text

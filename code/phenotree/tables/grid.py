@@ -14,6 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from phenotree import limits
 from phenotree.errors import InputError
 from phenotree.tables.cells import as_text
 
@@ -39,6 +40,7 @@ def read_text_grid(path: Path, notes: list[str], *, bare: bool) -> tuple[pd.Data
     reader = csv.reader(_lines(text), delimiter=delimiter, skipinitialspace=True)
     numbered = [(row, reader.line_num) for row in islice(reader, _HEAD_ROWS)]
     head, line_ends = [row for row, _ in numbered], [0, *(end for _, end in numbered)]
+    check_shape(text.count("\n"), max(map(len, head), default=0))
     names, first = _find_names(head, notes, bare=bare)
     names, above = _align_names(names, head[first:]), line_ends[first]
     text = text[sum(map(len, islice(_lines(text), above))) :]
@@ -48,6 +50,7 @@ def read_text_grid(path: Path, notes: list[str], *, bare: bool) -> tuple[pd.Data
 
 def read_sheet_grid(path: Path, sheet: str | None, notes: list[str], *, bare: bool) -> pd.DataFrame:
     """Read one sheet of a workbook: the named one, or else the one with the most cells."""
+    limits.check_zip(path)
     sheets = pd.read_excel(
         path, sheet_name=sheet and [sheet], engine="calamine", header=None, dtype=str,
         na_filter=False,
@@ -59,7 +62,13 @@ def read_sheet_grid(path: Path, sheet: str | None, notes: list[str], *, bare: bo
     return cells.iloc[first:].set_axis(names, axis="columns")
 
 
+def check_shape(rows: int, columns: int) -> None:
+    limits.check_count(rows, limits.MOST_ROWS, "rows", "Take a sample of them.")
+    limits.check_count(columns, limits.MOST_COLUMNS, "columns", "Is the table on its side?")
+
+
 def _decode(path: Path) -> str:
+    limits.check_text_file(path)
     with pa.input_stream(path) as stream:
         decoded = charset_normalizer.from_bytes(
             stream.read(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0

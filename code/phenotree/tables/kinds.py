@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from phenotree.errors import InputError, check_choice, listing
+from phenotree.limits import MOST_LEVELS, MOST_VARIABLES, check_count
 from phenotree.tables import cells
 from phenotree.tables.reading import as_table, find_column
 from phenotree.tables.schema import Column, Kind, Schema
@@ -70,6 +71,7 @@ def infer_schema(
     table = as_table(table)
     if table.empty:
         raise InputError("The table has no rows or no columns.")
+    check_count(table.shape[1], MOST_VARIABLES, "variables", "Choose among them first.")
     stated = {find_column(table, name): spec for name, spec in (kinds or {}).items()}
     columns, left_out = [], {}
     for name, values in table.items():
@@ -110,6 +112,9 @@ def describe_column(
         column = _describe_category(values, counts, kind)
     if column == CONSTANT and ticks and spec is None:
         return _as_tick(values) or CONSTANT
+    if isinstance(column, Column):
+        what = f"levels of {values.name!r}"
+        check_count(len(column.levels), MOST_LEVELS, what, "Make it continuous, or group them.")
     if kind == "binary" and isinstance(column, Column) and len(column.levels) > 2:
         raise InputError(f"Column {values.name!r} has {len(column.levels)} values: not binary.")
     return column

@@ -11,12 +11,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 from python_calamine import CalamineError
 
 from phenotree.errors import InputError, listing, unknown_name
+from phenotree.limits import check_unpacked
 from phenotree.storage.paths import existing
 from phenotree.tables import cells
-from phenotree.tables.grid import read_sheet_grid, read_text_grid
+from phenotree.tables.grid import check_shape, read_sheet_grid, read_text_grid
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _SUMMARY = r"(?i)(grand )?(totals?|sum|summe|gesamt|mean|average|median):?"
@@ -46,6 +48,9 @@ def read_cells(path: str | Path, *, sheet: str | None = None, bare: bool = False
     path, notes, delimiter = existing(path), list[str](), ","
     with _naming(path):
         if path.suffix.lower() in {".parquet", ".pq"}:
+            shape = pq.read_metadata(path)
+            check_shape(shape.num_rows, shape.num_columns)
+            check_unpacked(8 * shape.num_rows * shape.num_columns)
             table = pd.read_parquet(path)
             table = as_table(table.reset_index(drop=not any(table.index.names)))
         elif path.suffix.lower() in _WORKBOOKS:

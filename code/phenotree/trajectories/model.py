@@ -14,7 +14,7 @@ from phenotree.errors import InputError, check_choice, check_number
 from phenotree.learning.estimates import Z95
 from phenotree.learning.seeds import stream
 from phenotree.learning.splits import one_row_each
-from phenotree.storage.archive import storable, write_archive
+from phenotree.storage.archive import read_archive, storable, write_archive
 from phenotree.tables.kinds import KindSpec
 from phenotree.tables.reading import as_table
 from phenotree.tables.roles import as_list, assign_roles, group_numbers, visit_order
@@ -323,3 +323,7 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
     def _check_fitted(self) -> None:
         if not hasattr(self, "routes_"):
             raise InputError("This model has not been fitted. Call fit first.")
+
+
+def load_tree(path: str | Path) -> TrajectoryModel:
+    return read_archive(path, TrajectoryModel, "a trajectory model, so it has no tree")

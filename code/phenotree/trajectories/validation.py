@@ -10,9 +10,8 @@ import pandas as pd
 from phenotree.datasets.sources import open_source
 from phenotree.errors import InputError
 from phenotree.learning.estimates import FEWEST_PATIENTS, auc
-from phenotree.storage.archive import read_archive
 from phenotree.trajectories.cohort import PlacedCohort
-from phenotree.trajectories.model import TrajectoryModel
+from phenotree.trajectories.model import load_tree
 
 _RISK_GROUPS = 5
 
@@ -26,7 +25,7 @@ def place_cohort(
             f"There is no saved tree at {model}. Run a study first, and name its model, as in "
             "--set model=data/derived/STUDY/model.phenotree."
         )
-    fitted: TrajectoryModel = read_archive(model)
+    fitted = load_tree(model)
     source = open_source(table, {}, labels=labels, preset=False, text=fitted.text_columns)
     return PlacedCohort(fitted, source.table, source.labels)
 

@@ -11,6 +11,7 @@ import pandas as pd
 from dash import Dash, Input, Output, State, dcc, html
 from werkzeug.serving import BaseWSGIServer, make_server
 
+from phenotree import limits
 from phenotree.errors import InputError
 from phenotree.report.theme import INK, MUTED, colour
 from phenotree.report.wording import counted, number
@@ -35,6 +36,7 @@ def _app(lookup: Lookup, prior: float) -> Dash:
     app = Dash(__name__, title="phenotree variants", suppress_callback_exceptions=True)
     # Another site's page must not read answers by pointing its own name at this machine.
     app.server.config["TRUSTED_HOSTS"] = [HOST, "localhost"]
+    app.server.config["MAX_CONTENT_LENGTH"] = 2**30  # More than any browser can send as text.
     app.layout = _layout(lookup, prior)
     one_at_a_time = threading.Lock()  # A lookup's open files are not safe to share.
 
@@ -65,12 +67,18 @@ def _app(lookup: Lookup, prior: float) -> Dash:
     def upload(contents: str | None, prior: str | None, name: str) -> Any:
         if not contents:
             return None
+        if len(contents) * 3 / 4 > limits.MOST_UPLOAD_BYTES:
+            return _error(
+                f"{name} is over the limit of {limits.MOST_UPLOAD_BYTES / 2**20:g} MB. For a "
+                "larger file, use: phenotree variants predict"
+            )
         with tempfile.TemporaryDirectory() as folder, one_at_a_time:
             path = Path(folder, Path(name).name)
             path.write_bytes(base64.b64decode(contents.partition(",")[2]))
             try:
+                limits.check_text_file(path)
                 return _results(lookup.ask_file(path, prior=_typed_prior(prior)), path.name)
-            except InputError as error:
+            except (InputError, OSError) as error:
                 return _error(str(error).replace(str(path), path.name))
 
     @app.callback(Output("download", "data"), Input("save", "n_clicks"), State("csv", "data"))

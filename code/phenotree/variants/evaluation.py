@@ -1,6 +1,8 @@
 """How well the models do on genes that they never saw."""
 
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ from sklearn.metrics import average_precision_score
 from phenotree.errors import InputError, check_number
 from phenotree.learning.estimates import auc
 from phenotree.learning.metrics import mcc, reliability
+from phenotree.learning.parallel import parallel_map
 from phenotree.learning.seeds import stream
 from phenotree.learning.splits import sample_groups
 from phenotree.variants.columns import SOURCES, has_any
@@ -73,6 +76,20 @@ class Evaluation:
         return counts.assign(likelihood_ratio=ratio).loc[order].reset_index()
 
 
+class _Fold(NamedTuple):
+    tier: str
+    split: str
+    number: int
+    is_test: np.ndarray
+
+
+class _HeldOut(NamedTuple):
+    #: By the source that was withheld.
+    chances: dict[str, np.ndarray]
+    rises: dict[str, float]
+    evidence: pd.Series | None
+
+
 def evaluate(
     variants: pd.DataFrame, *, n_folds: int = 5, most_rows: int = 200_000, seed: int | None = 0
 ) -> Evaluation:
@@ -85,25 +102,21 @@ def evaluate(
         BY_GENE: gene_folds(genes[kept], n_folds, stream(seed, "gene folds")),
         AT_RANDOM: stream(seed, "random folds").permutation(len(table)) % n_folds,
     }
+    folds = [
+        _Fold(tier, split, number, numbers == number)
+        for tier in possible_tiers(table)
+        for split, numbers in splits.items()
+        for number in range(n_folds)
+    ]
     chances: dict[tuple[str, str, str], np.ndarray] = {}
     evidence, importance = np.full(len(table), None), []
-    for tier in possible_tiers(table):
-        sources = [
-            s for s in _TESTED_ABSENT if s in TIERS[tier] and has_any(table, SOURCES[s]).any()
-        ]
-        for split, fold in splits.items():
-            for number in range(n_folds):
-                is_test = fold == number
-                model, test = _fit(table[~is_test], tier, seed), table[is_test]
-                for absent in [ALL_SOURCES, *(sources if split == BY_GENE else [])]:
-                    given = test.drop(columns=SOURCES.get(absent, []), errors="ignore")
-                    into = chances.setdefault((tier, split, absent), np.empty(len(table)))
-                    into[is_test] = model.predict_proba(given)[:, 1]
-                if split == BY_GENE:
-                    rises = _importance(model, test, stream(seed, "shuffles", number))
-                    importance += [(tier, number, *rise) for rise in rises.items()]
-                    if tier == "sequence":
-                        evidence[is_test] = model.evidence(test)
+    for fold, found in zip(folds, parallel_map(partial(_try, table, seed), folds), strict=True):
+        for absent, predicted in found.chances.items():
+            into = chances.setdefault((fold.tier, fold.split, absent), np.empty(len(table)))
+            into[fold.is_test] = predicted
+        importance += [(fold.tier, fold.number, *rise) for rise in found.rises.items()]
+        if found.evidence is not None:
+            evidence[fold.is_test] = found.evidence
     return Evaluation(
         table.assign(fold=splits[BY_GENE], evidence=pd.array(evidence, dtype="str")),
         pd.DataFrame(chances),
@@ -134,11 +147,21 @@ def calibration_error(labels: np.ndarray, chances: np.ndarray) -> float:
     return float(np.average((bins["predicted"] - bins["observed"]).abs(), weights=bins["count"]))
 
 
-def _fit(training: pd.DataFrame, tier: str, seed: int | None) -> PathogenicityModel:
+def _try(table: pd.DataFrame, seed: int | None, fold: _Fold) -> _HeldOut:
     try:
-        return PathogenicityModel(tier=tier, random_state=seed).fit(training)
+        model = PathogenicityModel(tier=fold.tier, random_state=seed).fit(table[~fold.is_test])
     except InputError as error:
         raise InputError(f"With one fold held out: {error}") from error
+    test = table[fold.is_test]
+    chances = {ALL_SOURCES: model.predict_proba(test)[:, 1]}
+    if fold.split != BY_GENE:
+        return _HeldOut(chances, {}, None)
+    for source in _TESTED_ABSENT:
+        if source in TIERS[fold.tier] and has_any(table, SOURCES[source]).any():
+            given = test.drop(columns=SOURCES[source], errors="ignore")
+            chances[source] = model.predict_proba(given)[:, 1]
+    rises = _importance(model, test, stream(seed, "shuffles", fold.number))
+    return _HeldOut(chances, rises, model.evidence(test) if fold.tier == "sequence" else None)
 
 
 def _auc(labels: np.ndarray, chances: np.ndarray) -> float:

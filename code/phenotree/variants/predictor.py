@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from phenotree.errors import InputError, check_number
+from phenotree.errors import check_number
 from phenotree.storage.archive import read_archive, storable, write_archive
 from phenotree.variants.columns import column, has_any
 from phenotree.variants.features import cohort_features, terms_of, varies
@@ -64,9 +64,7 @@ class Predictor:
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        if not isinstance(predictor := read_archive(path), cls):
-            raise InputError(f"{path} is not from `phenotree variants train` or Predictor.save.")
-        return predictor
+        return read_archive(path, cls, "from `phenotree variants train` or Predictor.save")
 
     def _predict(self, variants: pd.DataFrame, prior: float, reasons: bool) -> pd.DataFrame:
         tiers = self.route(variants)
