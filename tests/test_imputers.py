@@ -6,6 +6,7 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 from scipy.special import expit
+from sklearn.ensemble import RandomForestRegressor
 
 import phenotree as pt
 from phenotree.impute.amputation import ampute
@@ -168,3 +169,24 @@ def test_any_imputer_can_feed_a_saved_tree(fork, tmp_path):
     pd.testing.assert_frame_equal(
         pt.load(tmp_path / "m.phenotree").transform(fork.table), model.transform(fork.table)
     )
+
+
+def test_missforest_is_as_accurate_as_scikit_learns_forest():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(3000, 4))
+    values = np.abs(rows[:, 0]) + rows[:, 1] + rng.normal(0, 0.3, 3000)
+    table = pd.DataFrame(rows).assign(y=np.where(np.arange(3000) < 2000, values, np.nan))
+    ours = pt.MissForestImputer().fit_transform(table)["y"][2000:]
+    peer = RandomForestRegressor(20, min_samples_leaf=5, max_features="sqrt", random_state=0)
+    theirs = peer.fit(rows[:2000], values[:2000]).predict(rows[2000:])
+    assert np.std(ours - values[2000:]) < 1.05 * np.std(theirs - values[2000:])
+
+
+@pytest.mark.parametrize("method", ["pmm", "bayes", "forest"])
+def test_mice_draws_with_the_true_slope_and_scatter(method):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=4000)
+    table = pd.DataFrame({"x": x, "y": np.r_[rng.normal(2 * x[:2000]), [np.nan] * 2000]})
+    drawn = pt.MICEImputer(method=method).fit_transform(table)[2000:]
+    assert np.polyfit(drawn["x"], drawn["y"], 1)[0] == pytest.approx(2, abs=0.1)
+    assert np.std(drawn["y"] - 2 * drawn["x"]) == pytest.approx(1, abs=0.1)

@@ -1,6 +1,7 @@
 """The two learners by which every way of handling gaps is judged."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -38,10 +39,17 @@ def fit_forests(
     """Fit every forest of the grid, keyed by its rule for features a split and its node size."""
     binned, fits = BinnedRows.of(rows), dict[tuple[str, int], Fitted]()
 
-    def column_of(forest: Forest, column: int) -> Fitted:
-        return Fitted(
-            forest.out_of_bag[:, column], lambda new: forest.predict(binned.like(new))[:, column]
-        )
+    def columns_of(forest: Forest) -> Iterator[Fitted]:
+        answers: dict[bytes, np.ndarray] = {}  # One pass through the trees serves every node size.
+
+        def predict(column: int, new: np.ndarray) -> np.ndarray:
+            if (key := new.tobytes()) not in answers:
+                answers.clear()
+                answers[key] = forest.predict(binned.like(new))
+            return answers[key][:, column]
+
+        for column, training in enumerate(forest.out_of_bag.T):
+            yield Fitted(training, partial(predict, column))
 
     for rule, count in FEATURE_RULES.items():
         # Every method draws the same bootstrap samples, which steadies their differences.
@@ -54,7 +62,9 @@ def fit_forests(
             node_sizes=NODE_SIZES,
             rng=stream(seed, "forest"),
         )
-        fits |= {(rule, size): column_of(forest, column) for column, size in enumerate(NODE_SIZES)}
+        fits |= {
+            (rule, size): fit for size, fit in zip(NODE_SIZES, columns_of(forest), strict=True)
+        }
     return fits
 
 

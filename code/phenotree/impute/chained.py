@@ -1,71 +1,65 @@
-"""Chained equations and missForest, on scikit-learn's IterativeImputer."""
+"""Chained equations and missForest."""
 
-import warnings
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.ensemble import RandomForestRegressor
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import BayesianRidge
 
 from phenotree.errors import check_choice, check_number
 from phenotree.impute.base import Imputer
 from phenotree.impute.gaussian import GaussianImputer
-from phenotree.learning.seeds import draw_seed, stream
+from phenotree.impute.regressions import BayesianDraw, ForestMean, LeafMatch, MeanMatch
+from phenotree.learning.forest import BinnedRows
+from phenotree.learning.seeds import stream
 from phenotree.storage.archive import storable
 from phenotree.tables.kinds import KindSpec
-
-with warnings.catch_warnings():
-    # Needed before scikit-learn 1.10, which warns that it no longer is.
-    warnings.filterwarnings("ignore", "Since version 1.10")
-    from sklearn.experimental import enable_iterative_imputer  # noqa: F401
-    from sklearn.impute import IterativeImputer
 
 
 class ChainedImputer(Imputer):
     """Predict each incomplete variable from the others in turn, for a few rounds.
 
-    IterativeImputer only regresses, so nominal variables come from `GaussianImputer`. So do gaps
-    in new rows where the training rows had none, which saves fitting a model that is seldom used.
+    The chain only regresses, so nominal variables come from `GaussianImputer`. So do gaps in new
+    rows where the training rows had none, which saves fitting a model that is seldom used.
     """
 
     rounds: int
     random_state: int | None
+    _uses_trees: bool
 
-    def _learner(self, seed: int) -> BaseEstimator:
+    def _learn(self, rows: Any, values: np.ndarray, rng: np.random.Generator) -> Any:
         raise NotImplementedError
 
     def _fit(self, codes: np.ndarray) -> None:
         check_number("rounds", self.rounds, 1, whole=True)
-        rng = stream(self.random_state, "chained fit")
-        self.gaussian_ = GaussianImputer(random_state=self.random_state).fit_codes(
-            self.schema_, codes
-        )
-        gaps = np.isnan(codes)
+        rng, gaps = stream(self.random_state, "chained fit"), np.isnan(codes)
+        self.gaussian_ = GaussianImputer(random_state=self.random_state)
+        self.gaussian_.fit_codes(self.schema_, codes)
         is_ordered = [column.kind != "nominal" for column in self.schema_.columns]
         self.chained_ = is_ordered & gaps.any(axis=0) & ~gaps.all(axis=0)
-        learner = self._learner(draw_seed(rng))
-        self.chain_ = IterativeImputer(
-            learner,
-            max_iter=self.rounds,
-            tol=0,
-            sample_posterior=isinstance(learner, BayesianRidge),
-            skip_complete=True,
-            random_state=draw_seed(rng),
-        )
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # The rounds are fixed on purpose.
-            self.chain_.fit(self._scores(codes, rng))
+        scores = self._scores(codes, rng)
+        self.means_ = np.nanmean(scores, axis=0)
+        self.edges_ = BinnedRows.of(scores).edges if self._uses_trees else None
+        gaps, filled = np.isnan(scores), np.where(np.isnan(scores), self.means_, scores)
+        fewest_first = np.argsort(gaps.sum(axis=0), kind="stable")
+        self.steps_ = []
+        for column in [each for each in fewest_first.tolist() if gaps[:, each].any()] * self.rounds:
+            wanted = gaps[:, column]
+            model = self._learn(self._others(filled[~wanted], column), filled[~wanted, column], rng)
+            filled[wanted, column] = model.predict(self._others(filled[wanted], column), rng)
+            self.steps_.append((column, model))
 
     def _estimate(self, codes: np.ndarray) -> np.ndarray:
         rng = stream(self.random_state, "chained draws")
-        self.chain_.random_state_ = np.random.RandomState(draw_seed(rng))
-        for step in self.chain_.imputation_sequence_:
-            if isinstance(step.estimator, DonorDraw):
-                step.estimator.random_state = draw_seed(rng)
-        return self.gaussian_.quantifier_.unscore(self.chain_.transform(self._scores(codes, rng)))
+        gaps = np.isnan(scores := self._scores(codes, rng))
+        filled = np.where(gaps, self.means_, scores)
+        for column, model in self.steps_:
+            if (wanted := gaps[:, column]).any():
+                filled[wanted, column] = model.predict(self._others(filled[wanted], column), rng)
+        return self.gaussian_.quantifier_.unscore(filled)
+
+    def _others(self, rows: np.ndarray, column: int) -> np.ndarray | BinnedRows:
+        rows = rows * (np.arange(rows.shape[1]) != column)
+        return rows if self.edges_ is None else BinnedRows(np.empty(0), self.edges_).like(rows)
 
     def _scores(self, codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         gaussian = self.gaussian_
@@ -105,17 +99,28 @@ class MICEImputer(ChainedImputer):
         self.kinds = kinds
         self.random_state = random_state
 
-    def _learner(self, seed: int) -> BaseEstimator:
+    @property
+    def _uses_trees(self) -> bool:  # type: ignore[override]
+        return self.method == "forest"
+
+    def _fit(self, codes: np.ndarray) -> None:
         check_choice("MICE method", self.method, ["pmm", "bayes", "forest"])
         check_number("donors", self.donors, 1, whole=True)
-        if self.method == "bayes":
-            return BayesianRidge()
-        return (MeanMatch if self.method == "pmm" else LeafMatch)(self.donors, seed)
+        super()._fit(codes)
+
+    def _learn(self, rows: Any, values: np.ndarray, rng: np.random.Generator) -> Any:
+        if self.method == "forest":
+            return LeafMatch.fit(rows, values, self.donors, rng)
+        if self.method == "pmm":
+            return MeanMatch.fit(rows, values, self.donors)
+        return BayesianDraw.fit(rows, values)
 
 
 @storable
 class MissForestImputer(ChainedImputer):
     """Chained random forests (Stekhoven and Bühlmann 2012), giving each gap their mean."""
+
+    _uses_trees = True
 
     def __init__(
         self,
@@ -130,70 +135,9 @@ class MissForestImputer(ChainedImputer):
         self.kinds = kinds
         self.random_state = random_state
 
-    def _learner(self, seed: int) -> BaseEstimator:
+    def _fit(self, codes: np.ndarray) -> None:
         check_number("n_trees", self.n_trees, 1, whole=True)
-        return RandomForestRegressor(
-            self.n_trees, min_samples_leaf=5, max_features="sqrt", random_state=seed
-        )
+        super()._fit(codes)
 
-
-class DonorDraw(BaseEstimator):
-    """A regressor that answers with the observed value of a similar training row."""
-
-    def __init__(self, donors: int, random_state: int) -> None:
-        self.donors = donors
-        self.random_state = random_state
-
-
-@storable
-class MeanMatch(DonorDraw):
-    """Predictive mean matching, with coefficients drawn from their posterior."""
-
-    def fit(self, rows: np.ndarray, values: np.ndarray) -> Self:
-        regression = BayesianRidge().fit(rows, values)
-        predictions = rows @ regression.coef_
-        order = np.argsort(predictions, kind="stable")
-        self.predictions_, self.values_ = predictions[order], values[order]
-        variances, axes = np.linalg.eigh(regression.sigma_)
-        self.coefficients_, self.spread_ = (
-            regression.coef_,
-            axes * np.sqrt(np.maximum(variances, 0)),
-        )
-        self.centre_ = rows.mean(axis=0)
-        return self
-
-    def predict(self, rows: np.ndarray) -> np.ndarray:
-        rng = np.random.default_rng(self.random_state)
-        doubt = self.spread_ @ rng.standard_normal(len(self.spread_))
-        drawn = rows @ self.coefficients_ + (rows - self.centre_) @ doubt
-        count = min(self.donors, len(self.values_))
-        first = np.clip(
-            np.searchsorted(self.predictions_, drawn) - count // 2, 0, len(self.values_) - count
-        )
-        return self.values_[first + rng.integers(count, size=len(rows))]
-
-
-@storable
-class LeafMatch(DonorDraw):
-    """A donor from the row's leaf in a random tree (Doove, van Buuren and Dusseldorp 2014)."""
-
-    def fit(self, rows: np.ndarray, values: np.ndarray) -> Self:
-        self.forest_ = RandomForestRegressor(
-            5, min_samples_leaf=self.donors, max_features=1 / 3, random_state=self.random_state
-        ).fit(rows, values)
-        leaves = self._leaves(rows).ravel()
-        order = np.argsort(leaves, kind="stable")
-        self.leaves_, self.values_ = leaves[order], np.repeat(values, len(self.forest_))[order]
-        return self
-
-    def predict(self, rows: np.ndarray) -> np.ndarray:
-        rng = np.random.default_rng(self.random_state)
-        leaves = self._leaves(rows)[
-            np.arange(len(rows)), rng.integers(len(self.forest_), size=len(rows))
-        ]
-        first, end = (np.searchsorted(self.leaves_, leaves, side) for side in ("left", "right"))
-        return self.values_[rng.integers(first, end)]
-
-    def _leaves(self, rows: np.ndarray) -> np.ndarray:
-        """Number the leaves across the whole forest."""
-        return self.forest_.apply(rows) * len(self.forest_) + np.arange(len(self.forest_))
+    def _learn(self, rows: Any, values: np.ndarray, rng: np.random.Generator) -> Any:
+        return ForestMean.fit(rows, values, self.n_trees, rng)

@@ -2,7 +2,8 @@
 
 It is Breiman's (2001) forest on binned features. Gaps go down whichever side of a split fits
 better. Every node keeps its size and its share of positives, so one grown forest also answers for
-every larger minimum node size.
+every larger minimum node size. A tree also takes labels that are any small whole numbers, for the
+split with the least Gini impurity is the one with the least variance.
 """
 
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from numba.cpython.unsafe import numbers
 
 _BINS = 63
 _GAP = _BINS
+_LOW = (1 << 32) - 1
 trailing_zeros: Any = numbers.trailing_zeros
 
 
@@ -91,12 +93,16 @@ def grow_tree(
     max_features: int,
     node_size: int,
     rng: np.random.Generator,
+    smallest_leaf: int = 1,
 ) -> Nodes:
     """Grow one tree, in which each row counts as often as its whole weight says."""
     room = np.zeros((len(Nodes._fields), 2 * len(labels) + 1), dtype=np.int32)
+    # A row's weight and its weighted label share a word, so that one addition counts both.
+    labels = labels.astype(np.int64)
+    loads = weights.astype(np.int64) * ((1 << 32) + labels)
     used = _grow(
-        rows.bins, labels.astype(np.int32), weights.astype(np.int32), np.flatnonzero(weights),
-        max_features, node_size, rng.integers(1, 2**63, 1, dtype=np.uint64), Nodes(*room),
+        rows.bins, labels, loads, np.flatnonzero(weights).astype(np.uint32), max_features,
+        node_size, smallest_leaf, rng.integers(1, 2**63, 1, dtype=np.uint64), Nodes(*room),
     )  # fmt: skip
     return Nodes(*room[:, :used].copy())
 
@@ -124,43 +130,40 @@ def _edges(ordered: np.ndarray) -> np.ndarray:
 def _grow(
     bins: np.ndarray,
     labels: np.ndarray,
-    weights: np.ndarray,
+    loads: np.ndarray,
     rows: np.ndarray,
     max_features: int,
     node_size: int,
+    smallest_leaf: int,
     random: np.ndarray,
     tree: Nodes,
 ) -> int:
     """Grow one tree breadth first, reordering `rows` so that each node's are together."""
     spans = np.empty((len(tree.left), 2), dtype=np.int64)
     features = np.arange(len(bins))
-    histogram = np.zeros((_BINS + 1, 2), dtype=np.int32)
+    histogram = np.zeros(_BINS + 1, dtype=np.int64)
     spans[0, 0], spans[0, 1] = 0, len(rows)
     node, count = 0, 1
     while node < count:
         start, stop = spans[node, 0], spans[node, 1]
-        size = positives = 0
+        total, is_mixed = 0, False
         for row in rows[start:stop]:
-            size += weights[row]
-            positives += weights[row] * labels[row]
+            total += loads[row]
+            is_mixed |= labels[row] != labels[rows[start]]
+        size, positives = total >> 32, total & _LOW
         tree.size[node], tree.positives[node], tree.left[node] = size, positives, 0
         best, tried, drawn = 0.0, 0, 0
         # A feature that is constant in this node does not count as tried.
-        while (
-            size >= node_size
-            and 0 < positives < size
-            and tried < max_features
-            and drawn < len(bins)
-        ):
+        while size >= node_size and is_mixed and tried < max_features and drawn < len(bins):
             pick = drawn + _next_below(random, len(bins) - drawn)
             feature = features[pick]
             features[pick], features[drawn] = features[drawn], feature
             drawn += 1
             occupied = np.uint64(0)
             for row in rows[start:stop]:
-                histogram[bins[feature, row], labels[row]] += weights[row]
+                histogram[bins[feature, row]] += loads[row]
                 occupied |= np.uint64(1) << np.uint64(bins[feature, row])
-            purity, threshold, gaps_go_left = _best_split(histogram, occupied, size, positives)
+            purity, threshold, gaps_go_left = _best_split(histogram, occupied, total, smallest_leaf)
             tried += purity > 0
             if purity > best:
                 best, tree.feature[node] = purity, feature
@@ -181,33 +184,32 @@ def _grow(
 
 @njit(cache=True, nogil=True, error_model="numpy", inline="always")
 def _best_split(
-    histogram: np.ndarray, occupied: np.uint64, size: int, positives: int
+    histogram: np.ndarray, occupied: np.uint64, total: int, smallest_leaf: int
 ) -> tuple[float, int, bool]:
     """Return the split with the least Gini impurity, and leave the histogram empty.
 
     Its purity is 0 if the feature is constant. `occupied` has a bit for each bin that has rows.
     """
-    gap_size, gap_positives = histogram[_GAP, 0] + histogram[_GAP, 1], histogram[_GAP, 1]
-    histogram[_GAP, 0] = histogram[_GAP, 1] = 0
+    size, positives = total >> 32, total & _LOW
+    gaps, histogram[_GAP] = histogram[_GAP], 0
     occupied &= ~(np.uint64(1) << np.uint64(_GAP))
     best, threshold, gaps_go_left = 0.0, 0, False
-    below_size = below_positives = 0
+    below = 0
     while occupied:
         level = trailing_zeros(occupied)
         occupied &= occupied - np.uint64(1)
-        below_size += histogram[level, 0] + histogram[level, 1]
-        below_positives += histogram[level, 1]
-        histogram[level, 0] = histogram[level, 1] = 0
-        for with_gaps in range(1 + (gap_size > 0)):
-            left_size = below_size + with_gaps * gap_size
-            left = float(below_positives + with_gaps * gap_positives)
-            if left_size < size:
+        below += histogram[level]
+        histogram[level] = 0
+        for with_gaps in range(1 + (gaps > 0)):
+            load = below + with_gaps * gaps
+            left_size, left = load >> 32, float(load & _LOW)
+            if smallest_leaf <= left_size <= size - smallest_leaf:
                 purity = left**2 / left_size + (positives - left) ** 2 / (size - left_size)
                 if purity > best:
                     # Halfway to the next bin that has rows, as a split on raw values would be.
                     above = trailing_zeros(occupied) if occupied else np.uint64(_GAP)
                     best, threshold = purity, int(np.int64(level) + np.int64(above) - 1) // 2
-                    gaps_go_left = with_gaps == 1 if gap_size else 2 * left_size > size
+                    gaps_go_left = with_gaps == 1 if gaps else 2 * left_size > size
     return best, threshold, gaps_go_left
 
 
@@ -221,6 +223,20 @@ def _vote(
             while tree.left[node] and tree.size[node] >= node_sizes[column]:
                 node = tree.left[node] + 1 - _goes_left(bins[tree.feature[node], row], tree, node)
             votes[row, column] += tree.positives[node] / tree.size[node]
+
+
+@njit(cache=True, nogil=True)
+def leaf_numbers(bins: np.ndarray, trees: Nodes, starts: np.ndarray) -> np.ndarray:
+    """Return each row's leaf in each of the trees that stand end to end from `starts`."""
+    leaves = np.empty((len(starts), bins.shape[1]), dtype=np.int32)
+    for tree, start in enumerate(starts):
+        for row in range(bins.shape[1]):
+            node = start
+            while trees.left[node]:
+                side = 1 - _goes_left(bins[trees.feature[node], row], trees, node)
+                node = start + trees.left[node] + side
+            leaves[tree, row] = node
+    return leaves
 
 
 @njit(cache=True, nogil=True, inline="always")

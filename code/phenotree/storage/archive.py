@@ -30,13 +30,8 @@ _DAMAGE = (
 )  # fmt: skip
 _Class = TypeVar("_Class", bound=type)
 _STORABLE: dict[str, type] = {}
-# What scikit-learn's chained imputer and forests hold beyond the types that skops trusts itself.
-_TRUSTED_BY_SKOPS = [
-    "numpy.dtype",
-    "sklearn.impute._iterative.IterativeImputer",
-    "sklearn.impute._iterative._ImputerTriplet",
-    "sklearn.tree._tree.Tree",
-]
+# What scikit-learn's forests hold beyond the types that skops trusts itself.
+_TRUSTED_BY_SKOPS = ["numpy.dtype", "sklearn.tree._tree.Tree"]
 
 
 def storable(cls: _Class) -> _Class:
