@@ -272,7 +272,7 @@ def test_the_three_commands_match_one_fit_and_send_no_ids_or_genotypes(world, cl
 
     for arguments, message in [
         (["stack", *opinions, *experts[:4]], "not those of these 2 experts"),
-        (["stack", "a.private", *experts], "a.private is not a repository's opinions"),
+        (["stack", "a.private", *experts], "a.private. It is not a repository's opinions"),
         (["opinions", "b", "--private", "a.private", *experts], "300 of the 300 people of 'a'"),
         (["score", "a", world[1], "--out", "a.fam"], "would overwrite an input"),
     ]:

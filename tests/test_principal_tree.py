@@ -297,5 +297,5 @@ class TestElpigraph:
 
     def test_absence_names_the_extra(self, monkeypatch):
         monkeypatch.setitem(sys.modules, "elpigraph", None)
-        with pytest.raises(InputError, match=r"phenotree\[elpigraph\]"):
+        with pytest.raises(InputError, match=r'pip install ".\[elpigraph\]"'):
             PrincipalTree(engine="elpigraph").fit(cloud(20))

@@ -10,6 +10,7 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import nbformat
@@ -213,7 +214,9 @@ def test_the_explorer_selects_patients_in_jupyterlab(out, page, jupyterlab):
 
 def execute_alone(notebook, parameters, folder):
     """In a kernel that is not forked, as on Windows and macOS."""
-    return execute(Step(notebook, parameters, ""), folder, folder / "failed.ipynb", Launcher(), {})
+    step = Step(notebook, parameters, "")
+    with ThreadPoolExecutor(1) as pool:  # As in the driver. Playwright has this thread's loop.
+        return pool.submit(execute, step, folder, folder / "failed.ipynb", Launcher(), {}).result()
 
 
 def test_the_tutorial_runs(tmp_path):
