@@ -82,7 +82,7 @@ class Driver:
                 self._check_cluster()
             for plan in due:
                 _check(plan)
-            runs = [pool.submit(self._run_alone, stage) for stage in stages]
+            runs = [pool.submit(self._run_alone, stage) for stage in sorted(stages, key=_is_brief)]
             with self.console.status("") as status:
                 while wait(runs, timeout=0.2).not_done:
                     status.update(f"Studies to go: {len(self._unfinished)}")
@@ -159,6 +159,11 @@ class Driver:
             stage.finish(step, seconds)
             self.console.print(f"{label}  {seconds:.1f} s")
         return 0
+
+
+def _is_brief(stage: Stage) -> bool:
+    """A comparison takes as long as the rest together. Begun last, it would leave cores idle."""
+    return all(step.notebook.parent.name != "comparison" for step in stage.plan.steps)
 
 
 def _check(plan: Plan) -> None:

@@ -60,8 +60,20 @@ def _draw(axes: Axes, graph: CausalGraph, places: dict[str, tuple[int, float]]) 
                 "color": INK,
                 "patchA": boxes[parent],
                 "patchB": boxes[name],
+                "connectionstyle": f"arc3,rad={_bend(places[parent], places[name], places)}",
             }
             axes.annotate("", places[name], places[parent], arrowprops=arrow)
     (left, low), (right, high) = (f(list(places.values()), axis=0) for f in (np.min, np.max))
     axes.set(xlim=(left - 0.45, right + 0.45), ylim=(low - 0.45, high + 0.45))
     axes.set_axis_off()
+
+
+def _bend(
+    start: tuple[int, float], end: tuple[int, float], places: dict[str, tuple[int, float]]
+) -> float:
+    """Curve an arrow away from a node that it would graze."""
+    for x, y in places.values():
+        above = y - np.interp(x, [start[0], end[0]], [start[1], end[1]])
+        if start[0] < x < end[0] and abs(above) < 0.4:
+            return 0.12 if above > 0 else -0.12
+    return 0
