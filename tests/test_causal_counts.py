@@ -72,6 +72,12 @@ def test_a_count_file_may_have_annotations_and_summary_rows(tmp_path):
     }
 
 
+def test_genes_are_found_by_their_heading_and_words_beside_them_are_no_sample(tmp_path):
+    (tmp_path / "c.csv").write_text("a,Gene ID,biotype,b\n5,7157,coding,7\n0,672,lncRNA,2\n")
+    counts = read_counts(tmp_path / "c.csv")
+    assert counts.to_dict() == {"7157": {"a": 5, "b": 7}, "672": {"a": 0, "b": 2}}
+
+
 @pytest.mark.parametrize(
     ("counts", "batch", "message"),
     [

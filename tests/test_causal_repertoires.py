@@ -113,6 +113,16 @@ def test_an_airr_file_as_saved_gives_its_productive_junctions(tmp_path, text):
     assert read_airr(tmp_path / "a.tsv")["junction_aa"].tolist() == ["CASSLF", "CATTYF"]
 
 
+def test_the_airr_communitys_own_examples(real_data):
+    folder = real_data("repertoires/airr_standards")
+    for name in ("good_rearrangement.tsv", "rearrangement-example.tsv.gz"):
+        plain = pd.read_csv(folder / name, sep="\t")
+        read = read_airr(folder / name, productive_only=False)
+        assert read["junction_aa"].dropna().tolist() == plain["junction_aa"].dropna().tolist()
+    with pytest.raises(pt.InputError, match="'productive' holds 'yes'"):
+        read_airr(folder / "bad_rearrangement.tsv")
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

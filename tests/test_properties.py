@@ -106,5 +106,5 @@ def test_no_cell_of_a_written_csv_starts_a_formula(text):
     written = to_csv(pd.DataFrame({text: [text], "number": [-1.5]}))
     header, row = csv.reader(io.StringIO(written, newline=""))
     assert (header[0], row[1]) == (row[0], "-1.5")
-    assert row[0].lstrip("'").splitlines() == text.lstrip("'").splitlines()
+    assert row[0].replace("'", "").split() == text.replace("'", "").split()
     assert not row[0].lstrip().startswith(tuple("=+-@")) or not row[0][1:].strip("1.")

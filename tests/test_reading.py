@@ -45,6 +45,7 @@ SAVED_AS = {
     "footnote": f"{CLEAN}\nValues as of March\n".encode(),
     "empty rows and columns": CLEAN.replace("\n", ",\n,,,,,\n").encode(),
     "repeated header": CLEAN.replace("010", f"{HEADER}\n010").encode(),
+    "full stop": CLEAN.replace("Male", "Male.", 1).encode(),
     "spellings": CLEAN.replace("Male", "MALE ", 1).encode(),
     **{
         gap: CLEAN.replace("008,", f"008,{gap}").encode() for gap in ["NA", "N/A", "?", ".", "null"]
@@ -85,6 +86,36 @@ def test_bounds_stay_numeric_and_are_counted(read):
     assert table.attrs["notes"] == [
         "Values in 'trop' that give a limit were read as that limit: 3."
     ]
+
+
+def test_utf_8_is_never_taken_for_a_windows_code_page(read):
+    numbers = np.random.default_rng(0).normal(size=80).round(2)
+    rows = "".join(f"simulated{row},{value}\n" for row, value in enumerate(numbers))
+    assert read("iid,bmd\n" + rows.replace("-", "−"))["bmd"].tolist() == numbers.tolist()
+
+
+def column_of(values):
+    return "id,x\n" + "".join(f"p{row},{value}\n" for row, value in enumerate(values))
+
+
+@pytest.mark.parametrize("unit", [" kg", "kg", " mg/dL", "°C"])
+def test_a_unit_that_every_value_has_is_dropped_in_a_batch_or_alone(read, unit):
+    table = read(column_of(f"{50.5 + n}{unit}" for n in range(20)))[["x"]]
+    assert table["x"].tolist() == [50.5 + n for n in range(20)]
+    quantifier = pt.Quantifier().fit(table)
+    alone = read(column_of([f"50.5{unit}"]))
+    assert quantifier.transform(alone).iat[0, 0] == quantifier.transform(table).iat[0, 0]
+
+
+def test_mixed_units_are_never_read_as_one(read):
+    assert read(column_of(f"{n} {'kg' if n % 2 else 'lb'}" for n in range(20)))["x"].dtype == "str"
+
+
+@pytest.mark.parametrize("negative", ["(2.5)", "2.5-"])
+def test_a_ledgers_negative_number_is_refused(read, negative):
+    with pytest.raises(pt.InputError, match=r"'x' holds .* may be a negative number"):
+        read(column_of([*range(20), negative]))
+    assert read(column_of(["4-", "4", "4+", "5"]))["x"].nunique() == 4
 
 
 def test_what_only_looks_alike_is_not_merged(read):

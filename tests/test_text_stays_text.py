@@ -5,9 +5,11 @@ import re
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import phenotree as pt
+from phenotree.storage.atomic import to_csv
 
 AWKWARD = "=<img src=x onerror=alert(1)>$\\frac{$ {0} \"../{}'"
 FILE = "a {b} $c <i> 'd'"
@@ -61,3 +63,10 @@ def test_names_and_levels_are_shown_and_never_run(cli, tmp_path, prepare):
         cells = [cell for row in csv.reader(result.read_text().splitlines()) for cell in row]
         assert not [cell for cell in cells if cell.startswith("=")]
     assert [path.name for path in out.glob("figures/*")] == [f"{FILE}_{prepare.__name__}"]
+
+
+def test_no_formula_appears_when_a_spreadsheet_splits_on_semicolons():
+    text = to_csv(pd.DataFrame({"id": range(4), "note": ["a;=1+1", "a\n@b", "a; +b", "-1;-2"]}))
+    cells = [cell.strip() for cell in re.split("[;\n]", text)]
+    assert [cell for cell in cells if cell.startswith(tuple("=+-@"))] == ["-2"]
+    assert text.endswith("3,'-1;-2\n")

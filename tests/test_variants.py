@@ -27,6 +27,7 @@ from phenotree.variants import (
     training,
 )
 from phenotree.variants.columns import GNOMAD, KEY
+from phenotree.variants.dashboard import _app
 from phenotree.variants.evaluation import calibration_error
 from phenotree.variants.features import collinear_pairs, features_of, is_missense
 from phenotree.variants.lookup import parse_variant
@@ -351,6 +352,14 @@ def test_the_commands_from_build_to_lookup(cli, simulation, tmp_path):
     assert cli("variants", "predict", simulation.sample, "--annotated")[0] == 2
     assert cli("variants", "predict", simulation.sample, "--out", "variants.parquet")[0] == 2
     assert "has no tree" in cli("place", "variants.phenotree", "f.csv")[2]
+
+
+def test_the_dashboard_refuses_an_upload_past_the_limit(lookup, monkeypatch):
+    monkeypatch.setattr("phenotree.limits.MOST_UPLOAD_BYTES", 2**20)
+    app = _app(lookup, 0.1)
+    (upload,) = [c["callback"] for c in app.callback_map.values() if "contents" in str(c["inputs"])]
+    answer = upload.__wrapped__("data:," + "A" * 2**21, None, "big.vcf")
+    assert "big.vcf is over the limit of 1 MB" in str(answer)
 
 
 @pytest.fixture

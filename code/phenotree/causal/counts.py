@@ -1,5 +1,6 @@
 """Matrices of read counts, with a row for each sample and a column for each gene."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,23 @@ from phenotree.tables.reading import as_table, read_table
 
 # What featureCounts and other tools put between the gene and its counts.
 _ANNOTATIONS = {"chr", "start", "end", "strand", "length", "gene_name", "symbol", "description"}
+_GENE = re.compile(r"(ensembl|entrez)?[ _.]?gene[ _.]?(id)?")
 
 
 def read_counts(path: str | Path) -> pd.DataFrame:
-    """Read a file with a row for each gene, named in its first column. Return it transposed."""
+    """Read a file with a row for each gene, and return it transposed.
+
+    The genes' names are in the first column that is called so, or else in the first column.
+    """
     table = read_table(path)
-    genes = table.iloc[:, 0].astype("str").fillna("")
-    names = [name for name in table.columns[1:] if level_key(name) not in _ANNOTATIONS]
+    key = next((name for name in table if _GENE.fullmatch(level_key(name))), table.columns[0])
+    genes = table.pop(key).astype("str").fillna("")
+    names = [
+        name
+        for name, cells in table.items()
+        if level_key(name) not in _ANNOTATIONS
+        and (holds_numbers(cells) or np.isfinite(as_numbers(cells)).any())
+    ]
     # HTSeq ends with rows such as __no_feature, which are not genes.
     counts = table[names].set_axis(genes.to_numpy())[~genes.str.startswith("__").to_numpy()]
     try:

@@ -85,7 +85,7 @@ def train(
     ).fit(training)  # fmt: skip
     fitted.save(model)
     print(f"{model}: {narrative.verdict(evaluate(fitted, test))}")
-    note(narrative.saved_model_note(fitted))
+    note(narrative.covariates_statement(training), narrative.saved_model_note(fitted))
 
 
 @app.command()

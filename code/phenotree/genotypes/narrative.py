@@ -10,7 +10,8 @@ from phenotree.genotypes.evaluation import Evaluation
 from phenotree.genotypes.model import BEST, PLAIN, STACK, MetaLearner, RiskModel
 from phenotree.genotypes.repositories import RepositoryStack
 from phenotree.learning.tuning import Tuned
-from phenotree.report.wording import counted, interval, joined, percent
+from phenotree.report.wording import counted, interval, joined, percent, unused_columns
+from phenotree.tables.stacked import TableEncoder
 
 _FAIR_RIVAL = "score with covariates"
 
@@ -37,7 +38,6 @@ def quality_finding(
     cohort: Cohort, training: Cohort, used: Cohort, n_snps: int, n_components: int
 ) -> str:
     unknown, untyped = int(np.isnan(cohort.status).sum()), len(training) - len(used)
-    covariates = joined(cohort.covariates.columns) or "none"
     return " ".join(
         [
             f"{len(used):,} people train the models, {percent(np.mean(used.status))} of them "
@@ -45,10 +45,17 @@ def quality_finding(
             *[f"{unknown:,} have no status."] * bool(unknown),
             *[f"{untyped:,} are left out for their call rate."] * bool(untyped),
             f"{n_snps:,} of {counted(len(cohort.snps), 'SNP')} can be used.",
-            f"Ancestry has {counted(n_components, 'component')}. Covariates: {covariates}.",
+            f"Ancestry has {counted(n_components, 'component')}.",
+            covariates_statement(used),
             *cohort.notes,
         ]
     )
+
+
+def covariates_statement(training: Cohort) -> str:
+    encoder = TableEncoder.of(training.covariates)
+    unused = unused_columns(encoder.quantifier.left_out_) if encoder.quantifier else ""
+    return f"Covariates: {joined(encoder.names) or 'none'}. {unused}".strip()
 
 
 def selection_finding(snps: pd.DataFrame, score: Tuned, *, has_gwas: bool) -> str:

@@ -1,7 +1,7 @@
 """Numbers and lists as a sentence or a table cell would have them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Mapping
 
 NOT_ESTIMABLE = "not estimable"
 
@@ -51,3 +51,8 @@ def joined(items: Iterable[object], most: int = 6) -> str:
     if len(words) > most:
         words[most - 1 :] = [f"{len(words) - most + 1} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def unused_columns(reasons: Mapping[Hashable, str]) -> str:
+    unused = joined(f"“{name}” {reason}" for name, reason in reasons.items())
+    return f"Not used: {unused}." if reasons else ""

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import pandas as pd
 
-# What a spreadsheet would run. A plain signed number, or a lone sign, is harmless.
-_FORMULA = re.compile(r"(?![+-][\d.]*$)\s*[=+\-@]")
+# Where a formula would start. A plain signed number, or a lone sign, is harmless. Where the comma
+# marks decimals, a spreadsheet ignores our quotes and starts a cell after each ; and line break.
+_FORMULA = re.compile(r"(?<![^;\n])(?![+-][\d.]*\Z)(?=\s*[=+\-@])")
 
 
 @contextmanager
@@ -51,4 +52,4 @@ def _inert(value: object) -> object:
     if not isinstance(value, str):
         return value
     text = re.sub("\r\n?", "\n", value)  # A lone CR would go unquoted, and start a new row.
-    return f"'{text}" if _FORMULA.match(text) else text
+    return _FORMULA.sub("'", text)

@@ -25,6 +25,8 @@ _GAPS_AMONG_NUMBERS = frozenset(
     {"none", "unknown", "nd", "n.d.", "-", "--", "–", "—", "inf", "-inf", "infinity", "-infinity"}
 )
 _BOUND = re.compile(r"^(?:[<>]=?|[≤≥]) ?|\+$| or more$")
+_MEASURE = re.compile(r"(.*?\d)(?: |(?=°|[a-zµ]{2}))((?:[^\W\d]|°)\S*)")
+_LAST_STOP = re.compile(r"(?<=[^\W\d])\.$")
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\u200b\ufeff]")
 # AA, Aa and aa are three genotypes, whereas II and ii are one stage.
 _GENOTYPE = re.compile(r"([a-hj-z])\1", re.IGNORECASE)
@@ -76,7 +78,20 @@ def level_key(value: object) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         value = int(value)
     text = " ".join(unicodedata.normalize("NFKC", str(value)).split())
-    return text if _GENOTYPE.fullmatch(text) else text.casefold()
+    return text if _GENOTYPE.fullmatch(text) else _LAST_STOP.sub("", text.casefold())
+
+
+def without_unit(texts: Sequence[str | None]) -> Sequence[str | None]:
+    """Take the unit off numbers such as `72 kg`, if all of them have the same one."""
+    numbers, units = {}, set()
+    for text in filter(None, texts):
+        if match := _MEASURE.fullmatch(text):
+            numbers[text] = match[1]
+            units.add(match[2].casefold())
+        elif text.lower() not in _GAPS_AMONG_NUMBERS:
+            return texts
+    is_shared = len(units) == 1 and all(map(is_number, numbers.values()))
+    return [text and numbers.get(text, text) for text in texts] if is_shared else texts
 
 
 def decimal_mark(texts: Iterable[str | None]) -> DecimalMark | None:
@@ -134,7 +149,7 @@ def as_numbers(cells: pd.Series) -> np.ndarray:
     """Return any column as floats, with words and infinities missing."""
     if not holds_numbers(cells) and cells.dtype.kind != "b":
         positions, values = distinct(cells)
-        return parse_numbers([as_text(value) for value in values], cells.name)[positions]
+        return parse_numbers(without_unit([*map(as_text, values)]), cells.name)[positions]
     is_plain = isinstance(cells.dtype, np.dtype)
     numbers = np.asarray(cells.to_numpy() if is_plain else cells.array.astype(float), dtype=float)
     return np.where(np.isfinite(numbers), numbers, np.nan)  # Also quiets R's signalling NA.

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
 import clevercsv
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+from bs4.dammit import UnicodeDammit
 
 from phenotree import limits
 from phenotree.errors import InputError
@@ -70,10 +70,8 @@ def check_shape(rows: int, columns: int) -> None:
 def _decode(path: Path) -> str:
     limits.check_text_file(path)
     with pa.input_stream(path) as stream:
-        decoded = charset_normalizer.from_bytes(
-            stream.read(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-        ).best()
-    if decoded is None or "\0\0" in (text := str(decoded)):
+        text = UnicodeDammit(stream.read(), user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if text is None or "\0\0" in text:
         raise InputError("It is not text. Save the table as CSV (UTF-8), Excel or Parquet.")
     return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
 

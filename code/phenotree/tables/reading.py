@@ -3,7 +3,7 @@
 import csv
 import re
 import unicodedata
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -24,8 +24,12 @@ _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _SUMMARY = r"(?i)(grand )?(totals?|sum|summe|gesamt|mean|average|median):?"
 # Leading zeros, or more digits than a float keeps: an identifier, not a quantity.
 _IDENTIFIER = re.compile(r"0[0-9]+|[0-9]{16,}")
+_DIGITS = re.compile(r"\d+")
 _PLAIN_GAPS = pa.array(["", "NA", "?"], pa.large_string())
+_LEDGER_NEGATIVE = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-")
 _MOST_SPELLINGS = 200
+# So few values, such as "10 mg" or a strength of "4-", are better kept as levels.
+_MOST_GRADES = 12
 
 
 def read_table(
@@ -135,6 +139,8 @@ def _starts_with_units(table: pd.DataFrame) -> bool:
         top, *below = map(cells.as_text, column)
         if any(map(cells.is_number, below)) and not any(map(cells.is_word, below)):
             tops.append(top)
+        elif top and _DIGITS.sub("0", top) in {_DIGITS.sub("0", text) for text in below if text}:
+            return False  # An id or a level like the others', so a patient's row.
     numbers = sum(map(cells.is_number, tops))
     return sum(map(cells.is_word, tops)) > numbers and numbers <= len(tops) // 4
 
@@ -185,7 +191,10 @@ def _typed_numbers(
 ) -> np.ndarray | None:
     """Convert a column of numbers as people type them, or return None if it holds anything else."""
     positions, values = cells.distinct(column)
-    texts = [cells.as_text(value) for value in values]
+    texts: Sequence[str | None] = [cells.as_text(value) for value in values]
+    if len(values) > _MOST_GRADES:
+        texts = cells.without_unit(texts)
+        _refuse_ledger_negatives(texts, column.name)
     if cells.none_is_a_grade(texts) or any(
         cells.is_word(text) or _IDENTIFIER.fullmatch(text or "") for text in texts
     ):
@@ -210,6 +219,19 @@ def _typed_numbers(
     if words := [text for text in texts if text and text not in spelled]:
         notes.append(f"In {column.name!r}, {listing(words)} among the numbers counted as missing.")
     return numbers[positions]
+
+
+def _refuse_ledger_negatives(texts: Sequence[str | None], column: Hashable) -> None:
+    """Brackets may also mark a doubtful value, and as words they would lose every negative."""
+    example = None
+    for text in filter(cells.is_word, texts):
+        if not _LEDGER_NEGATIVE.fullmatch(example := str(text)):
+            return
+    if example:
+        raise InputError(
+            f"Column {column!r} holds {example!r}, which may be a negative number. Write those "
+            "with a leading minus sign, and others without the mark."
+        )
 
 
 def _narrowed(numbers: np.ndarray) -> np.ndarray:

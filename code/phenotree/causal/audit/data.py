@@ -37,6 +37,8 @@ class Audited:
     groups: np.ndarray
     outcome: Outcome
     n_left_out: int
+    #: Why each of these columns is no feature.
+    unused: Mapping[Hashable, str]
 
     @classmethod
     def of(
@@ -76,9 +78,10 @@ class Audited:
             names = sorted((name for name in sheet if name not in roles), key=level_key)
             stated = {find_column(sheet, name): spec for name, spec in (kinds or {}).items()}
             stated = {name: spec for name, spec in stated.items() if name in names}
-            features, unlisted = sheet[infer_schema(sheet.loc[is_known, names], stated).names], 0
+            schema = infer_schema(sheet.loc[is_known, names], stated)
+            features, unused, unlisted = sheet[schema.names], schema.left_out, 0
         else:
-            features, stated = _assayed(data, sheet), None
+            features, stated, unused = _assayed(data, sheet), None, {}
             unlisted = len(data) - len(sheet)
         return cls(
             features[is_known],
@@ -89,6 +92,7 @@ class Audited:
             group_numbers(sheet[is_known], id),
             event,
             int((~is_known).sum()) + unlisted,
+            unused,
         )
 
     def take(self, rows: np.ndarray) -> Self:

@@ -7,7 +7,14 @@ from phenotree.causal.audit.association import LEVEL
 from phenotree.causal.audit.verdict import ShiftAudit
 from phenotree.causal.audit_study import Opened
 from phenotree.learning.estimates import FEWEST_PATIENTS
-from phenotree.report.wording import NOT_ESTIMABLE, counted, joined, percent, stated_p
+from phenotree.report.wording import (
+    NOT_ESTIMABLE,
+    counted,
+    joined,
+    percent,
+    stated_p,
+    unused_columns,
+)
 
 SCHEMES = {
     "random_folds": "Random folds",
@@ -41,6 +48,7 @@ def description(opened: Opened, audit: ShiftAudit) -> str:
         f"({opened.site}), with {counted(data.features.shape[1], 'feature')}. "
         f"The outcome is {opened.outcome}.",
         data.n_left_out and f"Left out for want of an outcome or a site: {data.n_left_out:,}.",
+        unused_columns(data.unused),
         0 < audit.n_modelled < len(data.labels)
         and f"At this effort the models use a sample of {audit.n_modelled:,} rows.",
         hidden
@@ -106,7 +114,7 @@ def finding(opened: Opened, audit: ShiftAudit) -> list[str]:
         is_clear = drop["drop"] > drop["drop_margin"]
         paragraphs.append(
             f"A lasso has an AUC of {auc['random_folds']:.2f} in random folds. Within sites it has "
-            f"{auc['within_sites']:.2f}, which is {'' if is_clear else 'not clearly '}less, and "
+            f"{auc['within_sites']:.2f}, which is {'' if is_clear else 'not '}clearly less, and "
             f"at a site that it has not seen, {_interval(auc['leave_site_out'], 0, digits=2)}."
         )
     riders = audit.features.loc[audit.features["rides"], "feature"]
