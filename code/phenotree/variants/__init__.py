@@ -10,6 +10,7 @@ _HOMES = {
     "build_store": "building",
     "feature_table": "features",
     "read_variants": "reading",
+    "simulate_sources": "simulation",
 }
 
 __all__ = list(_HOMES)

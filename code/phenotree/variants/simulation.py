@@ -43,8 +43,10 @@ class Simulation:
 
 
 def simulate_sources(
-    folder: Path, *, n_genes: int = 60, per_gene: int = 70, random_state: int | None = 0
+    folder: str | Path, *, n_genes: int = 60, per_gene: int = 70, random_state: int | None = 0
 ) -> Simulation:
+    """Write the files into `folder`, and say where each is."""
+    folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     rng = stream(random_state, "simulated variants")
     sequences, gff, tables, tracks = {"1": "", "2": ""}, [], [], []
