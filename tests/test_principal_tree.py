@@ -89,12 +89,14 @@ class TestKernels:
         squared_radius = n_columns / 2
         rows = rows_from_points(X, 1 / len(X), squared_radius)
         nearest = new_nearest(rows, len(nodes))
-        assign(rows, nodes, nearest, new_assignment(rows, len(nodes)))
+        assign(rows, nodes, nearest, new_assignment(rows, len(nodes)), with_second=True)
 
         distances = cdist(X, nodes, "sqeuclidean")
         expected = np.where(np.sort(distances) < squared_radius, distances.argsort(), NOBODY)
         assert_array_equal(nearest.first[: len(X)], expected[:, 0])
         assert_array_equal(nearest.second[: len(X)], expected[:, 1])
+        assign(rows, nodes, nearest, new_assignment(rows, len(nodes)), with_second=False)
+        assert_array_equal(nearest.first[: len(X)], expected[:, 0])
 
     @pytest.mark.parametrize(
         "parent",
@@ -113,7 +115,7 @@ class TestKernels:
         elasticity = Elasticity(0.05, 0.3, 0.02)
         rows = rows_from_points(X, 1 / len(X), 100.0)
         assignment = new_assignment(rows, n_nodes)
-        assign(rows, tree.nodes, new_nearest(rows, n_nodes), assignment)
+        assign(rows, tree.nodes, new_nearest(rows, n_nodes), assignment, with_second=False)
 
         energy = settle(tree, assignment.moments, 100.0, elasticity, new_system(n_nodes, 3))
 

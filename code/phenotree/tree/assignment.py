@@ -47,11 +47,16 @@ def new_nearest(rows: Rows, max_nodes: int) -> Nearest:
 
 
 @kernel
-def assign(rows: Rows, nodes: np.ndarray, nearest: Nearest, assignment: Assignment) -> None:
-    """Update `assignment` for these nodes. Only rows that change owner touch the moments."""
+def assign(
+    rows: Rows, nodes: np.ndarray, nearest: Nearest, assignment: Assignment, with_second: bool
+) -> None:
+    """Update `assignment` for these nodes. Only rows that change owner touch the moments.
+
+    Most callers need no second-nearest node, and are much faster without.
+    """
     copy_lines(nodes, nearest.nodes)
     for block in range(len(rows.blocks)):
-        _find_nearest(rows, block, len(nodes), nearest)
+        _find_nearest(rows, block, len(nodes), nearest, with_second)
     for row in range(len(rows.moments)):
         former, owner = assignment.owner[row], nearest.first[row]
         if owner != former:
@@ -74,7 +79,9 @@ def transfer(moments: np.ndarray, giver: np.ndarray, taker: np.ndarray) -> None:
 
 
 @subroutine
-def _find_nearest(rows: Rows, block: int, n_nodes: int, nearest: Nearest) -> None:
+def _find_nearest(
+    rows: Rows, block: int, n_nodes: int, nearest: Nearest, with_second: bool
+) -> None:
     """Every inner loop runs over the rows of a block without branching, and so vectorises."""
     start = block * BLOCK_ROWS
     first, to_first = nearest.first[start:], nearest.to_first[start:]
@@ -95,13 +102,15 @@ def _find_nearest(rows: Rows, block: int, n_nodes: int, nearest: Nearest) -> Non
                 to_node[row] = to_node[row] + d0 * d0 + d1 * d1 + d2 * d2 + d3 * d3
 
         label = np.int32(node)
+        if with_second:
+            for row in range(BLOCK_ROWS):
+                distance, best, runner_up = to_node[row], to_first[row], to_second[row]
+                loser = best if distance < best else distance
+                loser_node = first[row] if distance < best else label
+                second[row] = loser_node if loser < runner_up else second[row]
+                to_second[row] = loser if loser < runner_up else runner_up
         for row in range(BLOCK_ROWS):
-            distance, best, runner_up = to_node[row], to_first[row], to_second[row]
-            best_node, runner_up_node = first[row], second[row]
-            loser = best if distance < best else distance
-            loser_node = best_node if distance < best else label
-            first[row] = label if distance < best else best_node
+            distance, best = to_node[row], to_first[row]
+            first[row] = label if distance < best else first[row]
             to_first[row] = distance if distance < best else best
-            second[row] = loser_node if loser < runner_up else runner_up_node
-            to_second[row] = loser if loser < runner_up else runner_up
             to_node[row] = 0

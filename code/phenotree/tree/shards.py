@@ -46,7 +46,7 @@ class ShardedRows:
 
     def _assign(self, nodes: np.ndarray) -> None:
         jobs = [
-            self._pool.submit(assign, rows, nodes, nearest, assignment)
+            self._pool.submit(assign, rows, nodes, nearest, assignment, with_second=False)
             for rows, nearest, assignment in self._shards
         ]
         for job in jobs:

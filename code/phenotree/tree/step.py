@@ -155,7 +155,7 @@ def relax(search: Search, tree: Tree, assignment: Assignment, patience: Patience
     """Alternate assigning rows and moving nodes, and return the energy reached."""
     energy = np.inf
     for _ in range(patience.max_passes):
-        assign(search.rows, tree.nodes, search.trial_nearest, assignment)
+        assign(search.rows, tree.nodes, search.trial_nearest, assignment, with_second=False)
         former, energy = energy, _settle(search, tree, assignment)
         if former - energy <= patience.tolerance * energy:
             break
@@ -164,7 +164,7 @@ def relax(search: Search, tree: Tree, assignment: Assignment, patience: Patience
 
 @subroutine
 def _draw_up_agenda(search: Search, start: Record, move: Move) -> None:
-    assign(search.rows, start.tree.nodes, search.nearest, search.assignment)
+    assign(search.rows, start.tree.nodes, search.nearest, search.assignment, with_second=True)
     list_neighbourhoods(search.rows, search.nearest, search.neighbourhoods)
     partner, priority, screened, distances = search.agenda
     list_partners(start.tree, search.branching, move.end_kind, partner, distances)
