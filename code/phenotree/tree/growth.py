@@ -20,6 +20,7 @@ from phenotree.tree.step import (
     Search,
     new_search,
     relax,
+    survey,
     take_step,
 )
 
@@ -46,13 +47,16 @@ def grow(rows: Rows, n_nodes: int, elasticity: Elasticity, *, branching: bool) -
     seedling = _first_edge(rows)
     energy = relax(search, seedling, search.assignment, WINNER)
     records = {2: Record(seedling, np.full((2, N_KINDS), UNKNOWN), energy)}
-    untried = {2: _moves_from(2, n_nodes)}
+    untried, surveyed = {2: _moves_from(2, n_nodes)}, None
 
     while untried:
         size = min(untried)
         move = untried[size].pop(0)
         if not untried[size]:
             del untried[size]
+        if surveyed is not records[size]:
+            surveyed = records[size]
+            survey(search, surveyed.tree)
         new_size = size + move.added_nodes
         if record := _challenge(search, records[size], move, records.get(new_size)):
             records[new_size] = record

@@ -120,8 +120,15 @@ def new_search(rows: Rows, elasticity: Elasticity, branching: bool, max_nodes: i
 
 
 @kernel
+def survey(search: Search, tree: Tree) -> None:
+    """Find the rows near each node of `tree`. Any number of steps can then start from it."""
+    assign(search.rows, tree.nodes, search.nearest, search.assignment, with_second=True)
+    list_neighbourhoods(search.rows, search.nearest, search.neighbourhoods)
+
+
+@kernel
 def take_step(search: Search, start: Record, move: Move, best: Record, trial: Tree) -> float:
-    """Look for an edit of `start` with less energy than `best.energy`.
+    """Look for an edit of `start`, the tree last surveyed, with less energy than `best.energy`.
 
     If there is one, fill the arrays of `best` and return its energy; otherwise return infinity.
     The forecasts of `start` are refreshed, and `trial` is scratch.
@@ -164,8 +171,6 @@ def relax(search: Search, tree: Tree, assignment: Assignment, patience: Patience
 
 @subroutine
 def _draw_up_agenda(search: Search, start: Record, move: Move) -> None:
-    assign(search.rows, start.tree.nodes, search.nearest, search.assignment, with_second=True)
-    list_neighbourhoods(search.rows, search.nearest, search.neighbourhoods)
     partner, priority, screened, distances = search.agenda
     list_partners(start.tree, search.branching, move.end_kind, partner, distances)
     for node in range(len(start.forecast)):
