@@ -3,7 +3,6 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
-import righor
 
 import phenotree as pt
 from phenotree.causal import Repertoires, Signal, implant, read_airr, write_airr
@@ -19,6 +18,7 @@ def naive():
 
 
 def test_junctions_are_distributed_as_righors_own(naive):
+    righor = pytest.importorskip("righor", reason="righor has no build for this Python")
     draw = righor.load_model("human", "trb").generator(seed=0).generate_without_errors
     reads = [draw(True) for _ in range(50_000)]
     theirs = pd.Series([read.junction_aa for read in reads])

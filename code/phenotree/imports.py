@@ -15,7 +15,6 @@ _EXTRAS = {
     "fancyimpute": "fancyimpute",
     "pyBigWig": "variants",
     "pysam": "variants",
-    "righor": "causal",
 }
 
 

@@ -5,6 +5,7 @@ from the same distributions straight into arrays, and the tests hold it to righo
 """
 
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,9 +14,10 @@ from numba import njit
 
 from phenotree.causal.repertoires import Repertoires
 from phenotree.errors import check_number
-from phenotree.imports import require
 from phenotree.learning.seeds import generator
 
+#: Written by scripts/export_trb_model.py.
+MODEL_FILE = Path(__file__).with_name("human_trb.npz")
 _BASES = "ACGT"
 _CODONS = np.frombuffer(
     b"KNKNTTTTRSRSIIMIQHQHPPPPRRRRLLLLEDEDAAAAGGGGVVVV*Y*YSSSS*CWCLFLF", dtype=np.uint8
@@ -79,32 +81,25 @@ def naive_repertoires(
 
 @cache
 def _human_trb() -> tuple[_Model, list[str], list[str]]:
-    source = require("righor").load_model("human", "trb")
-    vs, ds, js = source.v_segments, source.d_segments, source.j_segments
-    j_palindrome = -source.range_del_j[0]
-    is_usable = np.einsum("v,j->vj", *([g.is_functional for g in genes] for genes in (vs, js)))
-    p_vdj, p_trims = source.p_vdj * is_usable[:, None, :], source.p_del_d5_del_d3
-    model = _Model(
-        v=_segments([_text(gene)[gene.cdr3_pos :] for gene in vs]),
-        d=_segments([_text(gene) for gene in ds]),
-        j=_segments([_text(gene)[: j_palindrome + (gene.cdr3_pos or 0) + 3] for gene in js]),
-        genes=_choices([p_vdj[p_vdj > 0]]),
-        gene_triples=np.argwhere(p_vdj > 0),
-        v_trim=_choices(source.p_del_v_given_v.T),
-        j_trim=_choices(source.p_del_j_given_j.T),
-        d_trims=_choices(p_trims.reshape(-1, len(ds)).T),
-        trim_pairs=np.argwhere(np.ones(p_trims.shape[:2])),
-        inserted=_choices([source.p_ins_vd, source.p_ins_dj]),
-        next_base=_choices([*source.markov_coefficients_vd, *source.markov_coefficients_dj]),
-    )
-    return model, [gene.name for gene in vs], [gene.name for gene in js]
+    with np.load(MODEL_FILE) as numbers:
+        genes, d_trims = numbers["genes"], numbers["d_trims"]
+        model = _Model(
+            v=_segments(numbers["v"]),
+            d=_segments(numbers["d"]),
+            j=_segments(numbers["j"]),
+            genes=_choices([genes[genes > 0]]),
+            gene_triples=np.argwhere(genes > 0),
+            v_trim=_choices(numbers["v_trim"]),
+            j_trim=_choices(numbers["j_trim"]),
+            d_trims=_choices(d_trims.reshape(-1, d_trims.shape[2]).T),
+            trim_pairs=np.argwhere(np.ones(d_trims.shape[:2])),
+            inserted=_choices(numbers["inserted"]),
+            next_base=_choices(numbers["next_base"]),
+        )
+        return model, numbers["v_names"].tolist(), numbers["j_names"].tolist()
 
 
-def _text(gene: Any) -> str:
-    return gene.seq_with_pal.get_string()
-
-
-def _segments(sequences: list[str]) -> _Segments:
+def _segments(sequences: np.ndarray) -> _Segments:
     bases = np.zeros((len(sequences), max(map(len, sequences))), dtype=np.uint8)
     for row, sequence in zip(bases, sequences, strict=True):
         row[: len(sequence)] = [_BASES.index(base) for base in sequence]

@@ -13,7 +13,6 @@ from phenotree.causal.scenarios import SCENARIOS, make_scenario, repetition_seed
 from phenotree.causal.trials import CORRECTIONS, Scenario
 from phenotree.datasets.catalogue import file_of
 from phenotree.errors import InputError, check_choice, check_number
-from phenotree.imports import require
 from phenotree.learning.effort import for_effort
 from phenotree.tables.roles import as_list
 
@@ -83,8 +82,6 @@ def run_sweeps(
 def check(parameters: Mapping[str, Any]) -> None:
     """Raise the InputError that the notebooks would, given all their parameters."""
     get = parameters.get
-    if "scenarios" in parameters or "remedies" in parameters:
-        require("righor")
     repetition_seeds(1, get("seed"))
     effort, repetitions = get("effort", "quick"), get("repetitions")
     cohort_plan(get("scenarios"), effort, repetitions, get("options"))
