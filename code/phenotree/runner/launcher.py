@@ -15,6 +15,11 @@ import psutil
 
 # Windows cannot fork, and macOS cannot do it safely.
 _CAN_FORK = sys.platform == "linux"
+_SERVER_SETTINGS = {
+    "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+    # Arrow's allocator would start a thread, and a process with threads cannot fork safely.
+    "JE_ARROW_MALLOC_CONF": "background_thread:false",
+}
 
 
 class Launcher:
@@ -31,7 +36,7 @@ class Launcher:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 bufsize=0,
-                env=os.environ | {"MPLBACKEND": "module://matplotlib_inline.backend_inline"},
+                env=os.environ | _SERVER_SETTINGS,
                 start_new_session=True,
             )
 
