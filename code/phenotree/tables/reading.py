@@ -24,10 +24,12 @@ _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _SUMMARY = r"(?i)(grand )?(totals?|sum|summe|gesamt|mean|average|median):?"
 # Leading zeros, or more digits than a float keeps: an identifier, not a quantity.
 _IDENTIFIER = re.compile(r"0[0-9]+|[0-9]{16,}")
+_BLANKS = pa.array(["", "-", "–"], pa.large_string())
 _DIGITS = re.compile(r"\d+")
 _PLAIN_GAPS = pa.array(["", "NA", "?"], pa.large_string())
 _LEDGER_NEGATIVE = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-")
 _MOST_SPELLINGS = 200
+_SAMPLED_CELLS = 40_000
 # So few values, such as "10 mg" or a strength of "4-", are better kept as levels.
 _MOST_GRADES = 12
 
@@ -111,18 +113,24 @@ def find_column(table: pd.DataFrame, name: Hashable) -> Hashable:
 def _keep_data(grid: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """Drop empty rows, nameless empty columns, and rows that describe no patient."""
     names = [unicodedata.normalize("NFC", " ".join(name.split())) for name in grid.columns]
-    columns = [column.astype("str").str.strip() for _, column in grid.items()]
-    kept = [index for index, name in enumerate(names) if name or (columns[index] != "").any()]
-    table = pd.concat([columns[index] for index in kept], axis="columns")
-    table.columns = [names[index] or f"column {index + 1}" for index in kept]
-    has_data = np.any([~column.isin(["", "-", "–"]) for column in columns], axis=0)
-    table = as_table(table)[has_data]
+    raw = (pa.array(column.array, pa.large_string()) for _, column in grid.items())
+    columns = [pc.utf8_trim_whitespace(column) for column in raw]
+    kept = [
+        i for i, name in enumerate(names) if name or pc.any(pc.not_equal(columns[i], "")).as_py()
+    ]
+    names, columns = [names[i] or f"column {i + 1}" for i in kept], [columns[i] for i in kept]
 
-    maybe_header = table[table.iloc[:, -1] == table.columns[-1]]
-    repeats = maybe_header.index[(maybe_header == table.columns).all(axis="columns")]
+    # Most rows are cleared by their first cell, so later columns are looked at in few rows.
+    empty = repeats = np.arange(len(grid))
+    for name, column in zip(names, columns, strict=True):
+        empty = empty[np.asarray(pc.is_in(column.take(empty), _BLANKS))]
+        if len(repeats):
+            repeats = repeats[np.asarray(pc.equal(column.take(repeats), name))]
+    rows = np.delete(np.arange(len(grid)), np.union1d(empty, repeats))
+    table = pa.table(columns, [str(index) for index in kept]).take(rows).to_pandas()
+    table = as_table(table.set_axis(names, axis="columns"))
     if len(repeats):
         notes.append(f"Repeats of the header were passed over: {len(repeats)}.")
-        table = table.drop(repeats)
     if len(table) > 2 and _starts_with_units(table):
         notes.append("The row below the header holds units or descriptions, and was passed over.")
         table = table.iloc[1:]
@@ -160,7 +168,8 @@ def _type_columns(
 ) -> pd.DataFrame:
     typed = dict(table.items())
     textual = {name: column for name, column in typed.items() if column.dtype == "str"}
-    sample = {value for column in textual.values() for value in column.array[:200].tolist()}
+    depth = int(np.clip(_SAMPLED_CELLS // table.shape[1], 5, 200))
+    sample = {value for column in textual.values() for value in column.array[:depth].tolist()}
     decimal = cells.decimal_mark(map(cells.as_text, sample))
     if decimal == delimiter:  # There "1,2" may be a list, and is no reason to read 1.010 as 1010.
         decimal = None

@@ -115,6 +115,11 @@ class Chain:
             self.quantify(schema, codes), self.impute(schema, codes), codes, patients, draw=draw
         )
 
+    def suited_to(self, codes: np.ndarray) -> Self:
+        """Return a chain that gives these rows the same tree, and spares an unused imputer."""
+        has_gaps = np.isnan(codes).any()
+        return self if has_gaps else replace(self, imputer="mean", imputer_options=None)
+
     def quantify(self, schema: Schema, codes: np.ndarray) -> Quantifier:
         quantifier = Quantifier(optimal_scaling=self.optimal_scaling, standardise=self.standardise)
         return quantifier.fit_codes(schema, self._sample(codes))

@@ -64,7 +64,9 @@ class Refit(NamedTuple):
 
 def refit_many(chain: Chain, cohort: Cohort, count: int, n_jobs: int | None) -> list[Refit]:
     check_number("n_resamples", count, 2, whole=True)
-    return parallel_map(partial(_refit, chain, cohort), range(count), n_jobs)
+    return parallel_map(
+        partial(_refit, chain.suited_to(cohort.codes), cohort), range(count), n_jobs
+    )
 
 
 def drop_unsupported(

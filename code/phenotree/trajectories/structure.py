@@ -51,7 +51,7 @@ def structure_test(
     """Test rows that are independent patients. Null tables have as many rows, and the same gaps."""
     check_number("n_null", n_null, 19, whole=True)
     # The question is about the cohort, so any size or topology that the user fixed is set free.
-    chain = replace(chain, n_nodes=None, topology=None, engine="native")
+    chain = replace(chain.suited_to(codes), n_nodes=None, topology=None, engine="native")
     geometry = chain.run(schema, codes, np.arange(len(codes)))
     gain, nulls = _branching_gain(geometry), np.empty(0)
     if gain > 0:
