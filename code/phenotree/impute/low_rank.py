@@ -37,7 +37,7 @@ class LowRankModel:
         gaps = np.ascontiguousarray(np.isnan(rows))
         whitened = np.ascontiguousarray(self.loadings / np.sqrt(self.noise)[:, None])
         centred = np.subtract(rows, self.mean, order="C")
-        centred[gaps] = 0
+        np.putmask(centred, gaps, 0)
         factors = centred @ (self.loadings / self.noise[:, None])
         _solve_rows(factors, gaps, whitened, self.precision(np.ones(len(self.mean))))
         return factors
@@ -48,11 +48,19 @@ class LowRankModel:
         return weighted @ self.loadings + np.eye(self.loadings.shape[1])
 
     def fill(self, rows: np.ndarray) -> np.ndarray:
-        filled, gaps = np.array(rows, order="C"), np.isnan(rows)
-        incomplete = gaps.any(axis=1)
-        estimates = self.mean + self.factors(filled[incomplete]) @ self.loadings.T
-        filled[gaps] = estimates[gaps[incomplete]]
+        filled = np.array(rows, order="C")
+        incomplete = np.flatnonzero(np.isnan(filled.sum(axis=1)))
+        factors = self.factors(filled[incomplete])
+        _fill_gaps(filled, incomplete, factors @ self.loadings.T, self.mean)
         return filled
+
+
+@njit(cache=True, nogil=True)
+def _fill_gaps(rows: np.ndarray, chosen: np.ndarray, offsets: np.ndarray, mean: np.ndarray) -> None:
+    for index, row in enumerate(chosen):
+        for column in range(len(mean)):
+            value, estimate = rows[row, column], mean[column] + offsets[index, column]
+            rows[row, column] = estimate if np.isnan(value) else value
 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})

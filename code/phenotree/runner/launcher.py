@@ -19,6 +19,9 @@ _SERVER_SETTINGS = {
     "MPLBACKEND": "module://matplotlib_inline.backend_inline",
     # Arrow's allocator would start a thread, and a process with threads cannot fork safely.
     "JE_ARROW_MALLOC_CONF": "background_thread:false",
+    # Refits free and ask again for the same few megabytes, which glibc would hand back each time.
+    "MALLOC_TRIM_THRESHOLD_": str(64 * 2**20),
+    "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
 }
 
 

@@ -21,6 +21,7 @@ class _Hiding(NamedTuple):
     reach: np.ndarray
     #: The linear prediction's errors, with 0 where the truth is itself missing.
     misses: np.ndarray
+    #: 1 where it is not.
     is_known: np.ndarray
 
 
@@ -46,10 +47,11 @@ class HiddenCells:
                 shown = np.where(hidden, np.nan, scores)
                 factors = linear.factors(shown)
                 doubt = np.linalg.inv(linear.precision((~np.isnan(shown)).mean(axis=0)))
-                misses = (scores - linear.mean - factors @ linear.loadings.T)[:, hidden]
+                predicted = linear.mean + factors @ linear.loadings.T
+                misses = (scores - predicted).compress(hidden, axis=1)
                 reach = linear.loadings[hidden] @ doubt
                 self.hidings.append(
-                    _Hiding(factors, doubt, reach, np.nan_to_num(misses), ~np.isnan(misses))
+                    _Hiding(factors, doubt, reach, np.nan_to_num(misses), 1.0 - np.isnan(misses))
                 )
 
     @property
@@ -72,6 +74,6 @@ class HiddenCells:
             prior = np.log(weights) - 0.5 * (pulls @ known * centres).sum(axis=1)
             membership = normalised(factors[:, :width] @ pulls.T + prior)[0]
             surprise = membership @ centres - factors[:, :width] @ between
-            change = is_known * (surprise @ sharpen @ reach[:, :width].T)
-            total += (change * (2 * misses - change)).sum(axis=1)
+            change = surprise @ (sharpen @ reach[:, :width].T)
+            total += 2 * np.vecdot(change, misses) - np.vecdot(change * change, is_known)
         return total

@@ -49,7 +49,8 @@ class TreeMixture(NamedTuple):
 
 def normalised(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's exponentials as shares, and the logarithm of their sum."""
-    peak = logs.max(axis=1, keepdims=True)
-    shares = np.exp(logs - peak)
+    shares = np.array(logs, order="F")  # Sums over a few columns are far faster this way.
+    peak = shares.max(axis=1, keepdims=True)
+    np.exp(np.subtract(shares, peak, out=shares), out=shares)
     total = shares.sum(axis=1, keepdims=True)
-    return shares / total, (peak + np.log(total))[:, 0]
+    return np.divide(shares, total, out=shares), (peak + np.log(total))[:, 0]
