@@ -59,10 +59,6 @@ def not_a_table(dataset: Dataset) -> pd.DataFrame:
     )
 
 
-def _read_variants(dataset: Dataset) -> pd.DataFrame:
-    return pd.read_csv(dataset.path, sep="\t", na_values=".", low_memory=False)
-
-
 def infarction_figshare(dataset: Dataset) -> pd.DataFrame:
     return pd.read_csv(dataset.path)
 
@@ -73,3 +69,7 @@ def diabetes(dataset: Dataset) -> pd.DataFrame:
 
 def simulated(dataset: Dataset) -> pd.DataFrame:
     return simulate_cohort(600, shape="double_fork", visits=3).table
+
+
+def _read_variants(dataset: Dataset) -> pd.DataFrame:
+    return pd.read_csv(dataset.path, sep="\t", na_values=".", low_memory=False)

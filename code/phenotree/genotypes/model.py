@@ -153,7 +153,7 @@ class MetaLearner(RiskModel):
         self.encoder_: GenotypeEncoder = folds.encoder.trimmed(threshold_of(tuned[SCORE].member))
         usual = np.column_stack([tuned[n].out_of_fold for n in (SCORE, COVARIATES) if n in tuned])
         self.score_with_covariates_ = linear.ridge_logistic(usual, folds.labels, 0.1)
-        self.n_people_, self.prevalence_ = len(folds.labels), float(folds.labels.mean())
+        self.prevalence_ = float(folds.labels.mean())
         self.threshold_ = self.stack_.combiner.threshold
         return self
 

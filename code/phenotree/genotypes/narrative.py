@@ -118,8 +118,7 @@ def repositories_verdict(evaluation: Evaluation) -> str:
         f"{_stack_auc(summary, len(evaluation.labels), 'people held out')} A single repository's "
         f"expert has {singles['auc'].mean():.3f} on average. "
         f"{_against(singles.loc[best], f'the best of them, the {best}')} Within repositories, "
-        "where "
-        f"their differing shares of cases cannot help, its AUC is {own.min():.3f} to "
+        f"where their differing shares of cases cannot help, its AUC is {own.min():.3f} to "
         f"{own.max():.3f}."
     )
 

@@ -43,8 +43,7 @@ class BedFile:
         if (size := path.stat().st_size - 3) != n_snps * bed.row_bytes:
             raise InputError(
                 f"{path} holds {size:,} bytes of genotypes, but the {n_people:,} people of its "
-                ".fam "
-                f"and the {n_snps:,} SNPs of its .bim need {n_snps * bed.row_bytes:,}. "
+                f".fam and the {n_snps:,} SNPs of its .bim need {n_snps * bed.row_bytes:,}. "
                 + bed._likely_cause(size)
             )
         return bed

@@ -124,8 +124,7 @@ def give_opinions(
     if lost := int(((rows < 0) | np.isnan(cohort.status[rows])).sum()):
         raise InputError(
             f"{lost:,} of the {len(rows):,} people of {own.repository!r} are absent from this "
-            "cohort "
-            "or have no status. Give the same files as when its expert was trained."
+            "cohort or have no status. Give the same files as when its expert was trained."
         )
     people = cohort.take(rows).with_covariates(share)
     out_of_fold = record.people["out_of_fold"].to_numpy()

@@ -78,11 +78,11 @@ class Selection:
         passes = quality["fails"].isna().to_numpy()
         if not passes.any():
             failed = quality["fails"].value_counts()
+            reasons = "".join(f", {n:,} fail on {why}" for why, n in failed[failed > 0].items())
             raise InputError(
                 f"None of the {len(training.snps):,} SNPs can be used: "
                 f"{len(training.snps) - len(quality):,} are strand-ambiguous, repeated or not in "
-                "the "
-                f"GWAS{''.join(f', {n:,} fail on {why}' for why, n in failed[failed > 0].items())}."
+                f"the GWAS{reasons}."
             )
         snps = self.candidates[passes].assign(mean=2 * quality["frequency"].to_numpy()[passes])
         usable, means = training.take_snps(snps.index), snps["mean"].to_numpy()

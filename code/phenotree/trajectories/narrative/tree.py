@@ -71,8 +71,7 @@ def shape_finding(cohort: PlacedCohort) -> list[str]:
     explained = accuracy_and_complexity(cohort)["variance_explained"].iloc[-1]
     return [
         f"A {shape.topology} of {shape.n_nodes} nodes {why}. It runs through {components} that "
-        "hold "
-        f"{percent(geometry.embedding.variance_kept)} of the variance, and explains "
+        f"hold {percent(geometry.embedding.variance_kept)} of the variance, and explains "
         f"{percent(explained)} of that.",
         "Whether its shape is real is the next page's question.",
     ]

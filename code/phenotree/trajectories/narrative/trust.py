@@ -112,8 +112,7 @@ def manifold_finding(flattenings: list[Flattening], rows: int) -> list[str]:
     ]
     return [
         f"Of {counted(len(done), 'flat picture')} of {rows:,} rows, {done[0].method} keeps the "
-        "most "
-        f"neighbours ({percent(done[0].neighbours_kept)}), and {done[-1].method} the fewest "
+        f"most neighbours ({percent(done[0].neighbours_kept)}), and {done[-1].method} the fewest "
         f"({percent(done[-1].neighbours_kept)}).",
         f"Against the published panel, {joined(swaps)}." if swaps else "",
     ]
@@ -137,6 +136,5 @@ def validation_finding(cohort: PlacedCohort) -> list[str]:
     return [
         text,
         f"{cohort.outcomes[0].label}: the tree predicts {percent(placed['risk'].mean())}, and "
-        f"{observed} "
-        f"was observed. It ranks these patients with AUC {area:.2f}.",
+        f"{observed} was observed. It ranks these patients with AUC {area:.2f}.",
     ]
