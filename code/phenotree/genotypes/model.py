@@ -138,6 +138,8 @@ class MetaLearner(RiskModel):
         The SNPs in use, with their training means and effects.
     experts_, meta_learners_
         Each one's setting and scores on the folds.
+    prevalence_
+        The share of cases in training, which the probabilities assume.
     """
 
     def fit(self, cohort: Cohort) -> Self:
