@@ -75,9 +75,8 @@ def test_the_examples_of_the_api_page_run(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(
-        r"\]\(([^)#:]+)#?([^):]*)\)", page.read_text(encoding="utf-8")
-    ):
+    prose = re.sub(r"(?s)```.*?```", "", page.read_text(encoding="utf-8"))
+    for target, anchor in re.findall(r"\]\(([^)#:]+)#?([^):]*)\)", prose):
         assert (page.parent / target).exists(), target
         if anchor:
             headings = re.findall(
