@@ -80,8 +80,8 @@ class ComBatSeq(BaseEstimator):
         groups = sample_levels("group", np.zeros(len(reads)) if group is None else group, counts)
         members = [batches.codes == code for code in range(len(batches.categories))]
         if len(members) < 2 or min(map(np.sum, members)) < 2:
-            sizes = ", ".join(f"{n} in {name!r}" for name, n in batches.value_counts().items())
-            raise InputError(f"ComBat-seq needs 2 batches of 2 samples or more, not {sizes}.")
+            found = ", ".join(f"{n} in {name!r}" for name, n in batches.value_counts().items())
+            raise InputError(f"ComBat-seq needs 2 batches of 2 samples or more, not {found}.")
         design = design_of(batches, groups)
         is_fitted = np.all([reads[rows].any(axis=0) for rows in members], axis=0)
         genes = np.ascontiguousarray(reads[:, is_fitted].T)

@@ -104,8 +104,8 @@ def _walk(
     earlier = np.sort(rng.uniform(0.3, 1, (n_patients, visits - 1)), axis=1)
     depth = (last[:, None] * np.column_stack([earlier, np.ones(n_patients)])).ravel()
     progress = np.repeat(lineage[last_arm], visits, axis=0) * np.clip(depth[:, None] - starts, 0, 1)
-    arm = ((progress > 0) * (starts + 1)).argmax(axis=1)
-    return progress, pd.DataFrame({"arm": arm, "pseudotime": depth})
+    reached = ((progress > 0) * (starts + 1)).argmax(axis=1)
+    return progress, pd.DataFrame({"arm": reached, "pseudotime": depth})
 
 
 def _unbranched(shape: str, t: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -26,7 +26,7 @@ def ampute(codes: np.ndarray, mechanism: str, rate: float, rng: np.random.Genera
     at_risk = seen.copy()
     if mechanism == "MAR":
         width = codes.shape[1]
-        spared = np.lexsort([rng.random(width), -seen.sum(axis=0)])[: max(1, width // 5)]
+        spared = np.lexsort(np.array([rng.random(width), -seen.sum(axis=0)]))[: max(1, width // 5)]
         causes = causes[:, rng.choice(spared, width)]
         at_risk[:, spared] = False
     if not at_risk.any():

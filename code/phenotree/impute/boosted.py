@@ -137,7 +137,7 @@ class BoostedImputer(Imputer):
 
 def _varies_enough(codes: np.ndarray) -> bool:
     counts = np.unique(codes[~np.isnan(codes)], return_counts=True)[1]
-    return counts.sum() - counts.max(initial=0) >= _FEWEST_ROWS
+    return bool(counts.sum() - counts.max(initial=0) >= _FEWEST_ROWS)
 
 
 def _ordered_probit(

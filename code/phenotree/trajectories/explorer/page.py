@@ -34,7 +34,7 @@ def map_data(cohort: PlacedCohort) -> dict[str, Any]:
     patients = np.bincount(pairs % len(places), minlength=len(places))
     patients[patients < FEWEST_PATIENTS] = 0
     spacing = np.median(np.linalg.norm(np.diff(places[routes.skeleton.edges], axis=1), axis=2))
-    radii = 4 + min(0.5 * spacing, 20) * np.sqrt(patients / max(patients.max(), 1))
+    radii = 4 + min(0.5 * spacing, 20) * np.sqrt(patients / patients.max(initial=1))
     segment_of = dict(
         zip(
             routes.skeleton.edges.ravel().tolist(),
