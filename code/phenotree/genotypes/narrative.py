@@ -115,11 +115,10 @@ def repositories_verdict(evaluation: Evaluation) -> str:
     singles, own = summary.drop(STACK), parts.xs(STACK, level="model")
     best = singles["auc"].idxmax()
     return (
-        f"{_stack_auc(summary, len(evaluation.labels), 'people held out')} A single repository's "
-        f"expert has {singles['auc'].mean():.3f} on average. "
-        f"{_against(singles.loc[best], f'the best of them, the {best}')} Within repositories, "
-        f"where their differing shares of cases cannot help, its AUC is {own.min():.3f} to "
-        f"{own.max():.3f}."
+        f"{_stack_auc(summary, len(evaluation.labels), 'people held out')} Within repositories, "
+        f"where their differing shares of cases cannot help, it has {own.min():.3f} to "
+        f"{own.max():.3f}. {_against(singles.loc[best], f'the best expert, the {best}')} "
+        f"A single repository's expert has {singles['auc'].mean():.3f} on average."
     )
 
 

@@ -85,6 +85,8 @@ def performance_by_scheme(audit: ShiftAudit) -> Figure:
 def feature_shifts(audit: ShiftAudit, label: Callable[[object], str] = str) -> Figure:
     """Each feature's AUC among all patients, beside its AUC within sites."""
     if (features := leading_features(audit)).empty:
+        if audit.verdict in ("inseparable", "too few"):
+            return notice("These patients cannot show what a feature owes to the site.")
         return notice("No feature is shown to owe anything to the site.")
     figure, (left, right) = new_grid(2, 2, 0.26 * len(features), 1.2, sharey=True)
     rows = np.arange(len(features))
