@@ -98,12 +98,12 @@ def column_of(values):
     return "id,x\n" + "".join(f"p{row},{value}\n" for row, value in enumerate(values))
 
 
-@pytest.mark.parametrize("unit", [" kg", "kg", " mg/dL", "°C"])
+@pytest.mark.parametrize("unit", ["{} kg", "{}kg", "{} mg/dL", "{}°C", "${}", "{} €"])
 def test_a_unit_that_every_value_has_is_dropped_in_a_batch_or_alone(read, unit):
-    table = read(column_of(f"{50.5 + n}{unit}" for n in range(20)))[["x"]]
+    table = read(column_of(unit.format(50.5 + n) for n in range(20)))[["x"]]
     assert table["x"].tolist() == [50.5 + n for n in range(20)]
     quantifier = pt.Quantifier().fit(table)
-    alone = read(column_of([f"50.5{unit}"]))
+    alone = read(column_of([unit.format(50.5)]))
     assert quantifier.transform(alone).iat[0, 0] == quantifier.transform(table).iat[0, 0]
 
 

@@ -25,7 +25,8 @@ _GAPS_AMONG_NUMBERS = frozenset(
     {"none", "unknown", "nd", "n.d.", "-", "--", "–", "—", "inf", "-inf", "infinity", "-infinity"}
 )
 _BOUND = re.compile(r"^(?:[<>]=?|[≤≥]) ?|\+$| or more$")
-_MEASURE = re.compile(r"(.*?\d)(?: |(?=°|[a-zµ]{2}))((?:[^\W\d]|°)\S*)")
+_MEASURE = re.compile(r"(?P<number>.*?\d)(?: |(?=[°€]|[a-zµ]{2}))(?P<unit>(?:[^\W\d]|[°€])\S*)")
+_PRICE = re.compile(r"(?P<unit>[$€£¥]) ?(?P<number>.+)")
 _LAST_STOP = re.compile(r"(?<=[^\W\d])\.$")
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\u200b\ufeff]")
 # AA, Aa and aa are three genotypes, whereas II and ii are one stage.
@@ -85,9 +86,9 @@ def without_unit(texts: Sequence[str | None]) -> Sequence[str | None]:
     """Take the unit off numbers such as `72 kg`, if all of them have the same one."""
     numbers, units = {}, set()
     for text in filter(None, texts):
-        if match := _MEASURE.fullmatch(text):
-            numbers[text] = match[1]
-            units.add(match[2].casefold())
+        if match := _PRICE.fullmatch(text) or _MEASURE.fullmatch(text):
+            numbers[text] = match["number"]
+            units.add(match["unit"].casefold())
         elif text.lower() not in _GAPS_AMONG_NUMBERS:
             return texts
     is_shared = len(units) == 1 and all(map(is_number, numbers.values()))
