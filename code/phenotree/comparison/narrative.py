@@ -11,7 +11,7 @@ from phenotree.comparison.verdict import Candidate, Difference
 from phenotree.datasets.sources import Source
 from phenotree.learning.metrics import METRICS
 from phenotree.learning.testing import combined_p
-from phenotree.report.wording import counted, joined, p_value, percent, stated_p
+from phenotree.report.wording import counted, joined, p_value, percent, stated_p, unused_columns
 from phenotree.tables import audit
 
 NAMES = {
@@ -59,8 +59,8 @@ def missingness_finding(source: Source, data: Labelled, found: pd.DataFrame) -> 
     )
     if data.n_unlabelled:
         overview += f" Left out for having no label: {counted(data.n_unlabelled, 'row')}."
-    if left_out := data.schema.left_out:
-        overview += f" Left out: {joined(f'{name} ({why})' for name, why in left_out.items())}."
+    if left_out := unused_columns(data.schema.left_out):
+        overview += f" {left_out}"
     special = [
         f"In {joined(map(source.label, names))}, a gap {meaning}."
         for mechanism, meaning in (

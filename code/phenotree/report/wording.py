@@ -54,5 +54,5 @@ def joined(items: Iterable[object], most: int = 6) -> str:
 
 
 def unused_columns(reasons: Mapping[Hashable, str]) -> str:
-    unused = joined(f"“{name}” {reason}" for name, reason in reasons.items())
-    return f"Not used: {unused}." if reasons else ""
+    unused = joined(f"{name} ({why})" for name, why in reasons.items())
+    return f"Left out: {unused}." if reasons else ""
