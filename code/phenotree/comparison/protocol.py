@@ -48,7 +48,7 @@ class Protocol:
     time_budget: float
 
     @classmethod
-    def of(cls, effort: str) -> "Protocol":
+    def of(cls, effort: str) -> Protocol:
         return for_effort(
             effort,
             quick=cls(2_000, 5, 1, 60, 2, 8, 30),

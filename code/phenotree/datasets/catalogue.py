@@ -61,7 +61,7 @@ class Dataset:
                 f"The data set {self.name!r} is not at {self.path}. To get it: {self.remedy}"
             )
 
-    def load(self) -> "pd.DataFrame":
+    def load(self) -> pd.DataFrame:
         self.require()
         return getattr(import_module("phenotree.datasets.loaders"), self.loader)(self)
 
@@ -94,6 +94,6 @@ def file_of(name: object) -> Path:
     return Path(str(name))
 
 
-def load(name: str) -> "pd.DataFrame":
+def load(name: str) -> pd.DataFrame:
     """Return a catalogued data set as a table. This never opens a connection."""
     return find_dataset(name).load()

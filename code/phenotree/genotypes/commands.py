@@ -205,7 +205,7 @@ def _open(
     covariates: Path | None = None,
     outcome: str | None = None,
     keep: Path | None = None,
-) -> "Cohort":
+) -> Cohort:
     from phenotree.genotypes.cohort import read_cohort
 
     for output in outputs:

@@ -37,7 +37,7 @@ class Correction:
     #: For an ordinal one, an ordered probit on the Gaussian estimate: level bounds and slope.
     cuts: np.ndarray | None = None
     slope: float = 0.0
-    booster: "Booster | None" = None
+    booster: Booster | None = None
 
     def start(self, rows: np.ndarray, variances: np.ndarray) -> np.ndarray:
         """Return the Gaussian estimate, in the terms that the booster's output is added in."""

@@ -33,7 +33,7 @@ def boost(
     *,
     held_out: np.ndarray,
     seed: int,
-) -> "Booster | None":
+) -> Booster | None:
     """Find the number of rounds on `held_out`, then fit all rows. None means `start` is best."""
     import lightgbm  # Slow to import.
 

@@ -18,7 +18,7 @@ class Estimate(NamedTuple):
     low: np.ndarray
     high: np.ndarray
 
-    def column(self, index: int) -> "Estimate":
+    def column(self, index: int) -> Estimate:
         return Estimate(*(field[:, index] for field in self))
 
 

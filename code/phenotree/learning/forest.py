@@ -38,11 +38,11 @@ class BinnedRows(NamedTuple):
     edges: list[np.ndarray]
 
     @classmethod
-    def of(cls, rows: np.ndarray) -> "BinnedRows":
+    def of(cls, rows: np.ndarray) -> BinnedRows:
         edges = [_edges(column) for column in np.sort(rows, axis=0).T]
         return cls(np.empty(0), edges).like(rows)
 
-    def like(self, rows: np.ndarray) -> "BinnedRows":
+    def like(self, rows: np.ndarray) -> BinnedRows:
         """Bin other rows by the same edges."""
         bins = np.empty(rows.shape[::-1], dtype=np.uint8)
         for feature, (edges, column) in enumerate(zip(self.edges, rows.T, strict=True)):

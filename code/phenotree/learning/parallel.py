@@ -46,7 +46,7 @@ def parallel_map(
 
 def _as_ready(
     function: Callable[[Item], Result], items: list[Item], n_jobs: int | None
-) -> Generator[tuple[int, Result], None, None]:
+) -> Generator[tuple[int, Result]]:
     if n_jobs == 1 or len(items) < 2 or cluster.IS_WORKER.get():
         yield from enumerate(map(function, items))
     elif address := cluster.scheduler_address():

@@ -20,7 +20,7 @@ Out = Annotated[Path | None, file_option("Write here, not to the screen.")]
 Seed = Annotated[int, Option(min=0, help="Seeds every random step.")]
 
 
-def give_csv(table: "pd.DataFrame", out: Path | None) -> None:
+def give_csv(table: pd.DataFrame, out: Path | None) -> None:
     if out:
         write_text(out, to_csv(table))
     else:

@@ -17,7 +17,7 @@ _TEMPLATES = Path(__file__).with_name("templates")
 _SUMMARY_SUFFIX = ".summary.json"
 
 
-def write_pages(executed: "NotebookNode", step: Step, plan: Plan, folder: Path) -> None:
+def write_pages(executed: NotebookNode, step: Step, plan: Plan, folder: Path) -> None:
     """Write a notebook as .ipynb and .html with its finding on top, and its entry in the index."""
     import nbformat  # Slow to import, and not needed when every step is reused.
     from nbconvert import HTMLExporter

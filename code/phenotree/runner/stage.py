@@ -126,5 +126,5 @@ def _holds(path: Path, digest: str | None) -> bool:
 def _read_json(path: Path, default: Any) -> Any:
     try:
         return json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return default

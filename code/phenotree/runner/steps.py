@@ -145,7 +145,7 @@ def _parse_value(text: str) -> Any:
     except tomllib.TOMLDecodeError:
         try:
             return ast.literal_eval(text)
-        except (SyntaxError, ValueError):
+        except SyntaxError, ValueError:
             return text
 
 

@@ -39,7 +39,7 @@ def write_text(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
-def to_csv(table: "pd.DataFrame") -> str:
+def to_csv(table: pd.DataFrame) -> str:
     """Render a table as CSV in which no text can run as a spreadsheet formula."""
     safe = table.copy()
     for name, column in table.items():

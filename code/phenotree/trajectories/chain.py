@@ -71,7 +71,7 @@ class Geometry:
             variance,
         )
 
-    def without(self, segment: int, points: np.ndarray) -> "Geometry":
+    def without(self, segment: int, points: np.ndarray) -> Geometry:
         """Remove a segment by its number."""
         label = self.skeleton.edge_segments()[np.argmax(self.edge_segments == segment)]
         skeleton = self.skeleton.without(self.skeleton.segments()[label])

@@ -126,7 +126,7 @@ class PlacedCohort:
     def measures(self) -> list[Measure]:
         return self.outcomes + self.variables
 
-    def measure(self, name: "Hashable | Measure") -> Measure:
+    def measure(self, name: Hashable | Measure) -> Measure:
         """Find a measure by its label or its column. "pseudotime" is one too."""
         if isinstance(name, Measure):
             return name

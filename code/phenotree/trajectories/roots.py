@@ -26,7 +26,7 @@ class RootRule(NamedTuple):
     description: str
 
     @classmethod
-    def of(cls, root: int | str | None, table: pd.DataFrame, follow_up: FollowUp) -> "RootRule":
+    def of(cls, root: int | str | None, table: pd.DataFrame, follow_up: FollowUp) -> RootRule:
         nothing, ones = np.full(len(table), np.nan), np.ones(len(table))
         if root is None and follow_up.outcomes:
             quantity = "risk" if follow_up.outcomes[0].is_event else "mean outcome"
@@ -49,7 +49,7 @@ class RootRule(NamedTuple):
             values if direction == "lowest" else -values, ones, f"the {direction} {column.name}"
         )
 
-    def among(self, rows: np.ndarray) -> "RootRule":
+    def among(self, rows: np.ndarray) -> RootRule:
         return RootRule(self.values[rows], self.weights[rows], self.description)
 
     def choose(self, skeleton: Skeleton, points: np.ndarray) -> tuple[int, str]:

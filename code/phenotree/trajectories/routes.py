@@ -53,7 +53,7 @@ class Routes:
             projection, self.edge_segments[projection.edge], means[:, 2:], means[:, 0], spread
         )
 
-    def in_stages(self, edge_shares: np.ndarray) -> "Routes":
+    def in_stages(self, edge_shares: np.ndarray) -> Routes:
         """Cut an unbranched tree into stretches that hold about a third of the rows each."""
         start, end = sorted(self.skeleton.leaves.tolist(), key=lambda leaf: self.depths[leaf])
         edges = self.skeleton.edges_along(self.skeleton.path(start, end))

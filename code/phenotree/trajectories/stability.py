@@ -31,7 +31,7 @@ class Stability:
     """The answers of `TrajectoryModel.stability`. All describe `model`."""
 
     #: A copy of the fitted model, without its unsupported branches.
-    model: "TrajectoryModel" = field(repr=False)
+    model: TrajectoryModel = field(repr=False)
     #: For each segment, the share of refits that have it.
     support: pd.Series
     #: The support of each segment that was removed.
@@ -103,7 +103,7 @@ def support(segments: np.ndarray, refits: list[Refit], count: int) -> pd.Series:
 
 
 def summarise(
-    model: "TrajectoryModel", placed: pd.DataFrame, refits: list[Refit], removed: list[float]
+    model: TrajectoryModel, placed: pd.DataFrame, refits: list[Refit], removed: list[float]
 ) -> Stability:
     segments, times = placed["segment"].to_numpy(), placed["pseudotime"].to_numpy()
     count = len(model.routes_.segments)

@@ -62,12 +62,12 @@ class Progress:
         return cls(model, source)
 
     @classmethod
-    def after(cls, work: "Workspace", notebook: str) -> Self:
+    def after(cls, work: Workspace, notebook: str) -> Self:
         """Pick up where `notebook` left off."""
         model = read_archive(work.need(_CHECKPOINTS[notebook], notebook))
         return cls(model, Source.load(work.need(TABLE_FILE, "01_quantify")))
 
-    def save(self, work: "Workspace", notebook: str) -> None:
+    def save(self, work: Workspace, notebook: str) -> None:
         if notebook == "01_quantify":
             self.source.save(work.results)
         self.model.save(work.results / _CHECKPOINTS[notebook])
@@ -137,7 +137,7 @@ def check(parameters: Mapping[str, Any]) -> None:
 
 
 def save_assessment(
-    work: "Workspace", test: StructureTest | None, stability: Stability | None
+    work: Workspace, test: StructureTest | None, stability: Stability | None
 ) -> None:
     answers = {
         name: getattr(test, name, None)
@@ -148,7 +148,7 @@ def save_assessment(
         work.save_table(stability.support.reset_index(), "support.csv")
 
 
-def saved_verdict(work: "Workspace") -> str | None:
+def saved_verdict(work: Workspace) -> str | None:
     return json.loads(work.need(_VERDICT_FILE, "04_trust").read_bytes())["verdict"]
 
 

@@ -92,7 +92,7 @@ class Skeleton:
             labels[self.edges_along(segment)] = label
         return labels
 
-    def merge(self, group: list[int], position: np.ndarray) -> "Skeleton":
+    def merge(self, group: list[int], position: np.ndarray) -> Skeleton:
         """Replace a connected group of nodes with one node at `position`."""
         target = np.arange(len(self.nodes))
         target[group] = group[0]
@@ -102,7 +102,7 @@ class Skeleton:
         edges = renumbered[self.edges]
         return Skeleton(nodes[kept], edges[edges[:, 0] != edges[:, 1]])
 
-    def without(self, segment: list[int]) -> "Skeleton":
+    def without(self, segment: list[int]) -> Skeleton:
         """Cut a leaf's segment back to its fork, or draw an inner segment's forks together."""
         forks = [node for node in segment if self.degrees[node] > 2]
         return self.merge(segment, self.nodes[forks].mean(axis=0))

@@ -94,7 +94,7 @@ def boost_by_gene(
     weights: np.ndarray,
     genes: np.ndarray,
     rng: np.random.Generator,
-) -> tuple["Booster", np.ndarray]:
+) -> tuple[Booster, np.ndarray]:
     """Return a booster, and each row's log-odds from one that never saw its gene (or NaN).
 
     With many rows, one held-out sixth is ample for stopping and calibration. With few, every

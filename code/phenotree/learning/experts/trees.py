@@ -32,7 +32,7 @@ class TreesFit:
     @classmethod
     def of(
         cls, rows: BinnedRows, trees: list[Nodes], node_sizes: np.ndarray | None = None
-    ) -> "TreesFit":
+    ) -> TreesFit:
         starts = np.cumsum([len(tree.left) for tree in trees[:-1]], dtype=int)
         return cls(rows.edges, np.hstack(trees), starts, node_sizes)
 
@@ -49,7 +49,7 @@ class TreesFit:
 @dataclass(frozen=True)
 class BoostedFit:
     #: For each value of the knob, a booster and how many of its rounds to use.
-    stages: list[tuple["Booster", int]]
+    stages: list[tuple[Booster, int]]
 
     def log_odds(self, rows: np.ndarray) -> np.ndarray:
         return np.column_stack(
@@ -130,7 +130,7 @@ def _boost(
     settings: dict[str, Any],
     counts: list[int],
     rng: Generator,
-) -> list["Booster"]:
+) -> list[Booster]:
     """Return the booster as it stood after each of the rising `counts` of rounds."""
     import lightgbm  # Slow to import.
 
