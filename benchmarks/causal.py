@@ -22,12 +22,12 @@ from sklearn.preprocessing import StandardScaler, normalize
 from threadpoolctl import threadpool_limits
 
 from phenotree import causal
-from phenotree.causal import study
 from phenotree.causal.audit.data import Audited
 from phenotree.causal.audit.verdict import diagnose
-from phenotree.causal.lasso import fit_lasso
+from phenotree.causal.experiments import study
+from phenotree.causal.experiments.lasso import fit_lasso
+from phenotree.causal.experiments.scenarios import make_scenario, run_scenarios
 from phenotree.causal.narrative.experiments import error_table
-from phenotree.causal.scenarios import make_scenario, run_scenarios
 from phenotree.datasets import CATALOGUE
 
 ORACLE = Path(__file__).parents[1] / "tests/stored/causal/oracle.R"

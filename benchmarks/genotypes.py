@@ -16,7 +16,7 @@ import psutil
 
 from phenotree import genotypes as gt
 from phenotree.datasets.catalogue import data_folder
-from phenotree.learning.estimates import auc, auc_influence, influence_margin
+from phenotree.stats.estimates import auc, auc_influence, influence_margin
 
 DATA = data_folder() / "genotypes"
 REAL = {

@@ -16,8 +16,8 @@ import numpy as np
 from matrices import MATRICES
 from threadpoolctl import threadpool_limits
 
-from phenotree.tree.energy import elastic_energy
-from phenotree.tree.estimator import PrincipalTree
+from phenotree.geometry.tree.energy import elastic_energy
+from phenotree.geometry.tree.estimator import PrincipalTree
 
 N_NODES = 50
 HEADER = (

@@ -14,14 +14,14 @@ import pandas as pd
 from scipy.stats import spearmanr
 
 import phenotree as pt
+from phenotree.core.parallel import parallel_map
 from phenotree.datasets.loaders import survset
-from phenotree.learning.components import principal_axes
-from phenotree.learning.parallel import parallel_map
-from phenotree.trajectories import structure
+from phenotree.geometry.components import principal_axes
+from phenotree.geometry.tree.placement import project
+from phenotree.geometry.tree.skeleton import Skeleton
+from phenotree.geometry.tree.tidying import extend, prune
 from phenotree.trajectories.study import Progress
-from phenotree.tree.placement import project
-from phenotree.tree.skeleton import Skeleton
-from phenotree.tree.tidying import extend, prune
+from phenotree.trajectories.validate import structure
 
 ROLES = {"id": "pid", "outcomes": ["died"], "time": "years"}
 # The fewest null tables that allow a test at the 5% level.

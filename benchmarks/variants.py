@@ -28,14 +28,14 @@ from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
 import phenotree as pt
-from phenotree.learning.seeds import stream
-from phenotree.variants.annotation import source_files
-from phenotree.variants.builds import SIMULATED
-from phenotree.variants.evaluation import scores
-from phenotree.variants.features import features_of, is_missense, varies
+from phenotree.core.seeds import stream
+from phenotree.variants.annotation.annotator import source_files
+from phenotree.variants.annotation.store import write_store
+from phenotree.variants.io.builds import SIMULATED
+from phenotree.variants.model.evaluation import scores
+from phenotree.variants.model.features import features_of, is_missense, varies
+from phenotree.variants.model.training import gene_folds, gene_groups
 from phenotree.variants.simulation import simulate_sources
-from phenotree.variants.store import write_store
-from phenotree.variants.training import gene_folds, gene_groups
 
 RECORDS, TRAINING_ROWS, TEST_ROWS = 3_700_000, 1_500_000, 200_000
 RECIPE_FEATURES = {

@@ -6,7 +6,7 @@ righor has no build for Python 3.13, so phenotree ships these and does not need 
 import numpy as np
 import righor
 
-from phenotree.causal.recombination import MODEL_FILE
+from phenotree.causal.airr.recombination import MODEL_FILE
 
 
 def with_palindromes(gene):

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from phenotree.errors import InputError
-from phenotree.imports import on_first_use
+from phenotree.core.errors import InputError
+from phenotree.core.imports import on_first_use
 
 if TYPE_CHECKING:
     from phenotree import causal as causal
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from phenotree import genotypes as genotypes
     from phenotree import variants as variants
     from phenotree.comparison.compare import compare_imputers as compare_imputers
+    from phenotree.geometry.tree.estimator import PrincipalTree as PrincipalTree
     from phenotree.impute.boosted import BoostedImputer as BoostedImputer
     from phenotree.impute.chained import MICEImputer as MICEImputer
     from phenotree.impute.chained import MissForestImputer as MissForestImputer
@@ -18,14 +19,13 @@ if TYPE_CHECKING:
     from phenotree.impute.gaussian import GaussianImputer as GaussianImputer
     from phenotree.impute.gaussian import PPCAImputer as PPCAImputer
     from phenotree.impute.neighbours import KNNImputer as KNNImputer
-    from phenotree.impute.pooling import pool as pool
     from phenotree.impute.svd import SVDImputer as SVDImputer
+    from phenotree.learning.classifier import StackedClassifier as StackedClassifier
     from phenotree.models import load as load
+    from phenotree.stats.pooling import pool as pool
+    from phenotree.tables.io.reading import read_table as read_table
     from phenotree.tables.quantifier import Quantifier as Quantifier
-    from phenotree.tables.reading import read_table as read_table
-    from phenotree.tables.stacked import StackedClassifier as StackedClassifier
     from phenotree.trajectories.model import TrajectoryModel as TrajectoryModel
-    from phenotree.tree.estimator import PrincipalTree as PrincipalTree
 
 _HOMES = {
     "BoostedImputer": "impute.boosted",
@@ -35,15 +35,15 @@ _HOMES = {
     "MICEImputer": "impute.chained",
     "MissForestImputer": "impute.chained",
     "PPCAImputer": "impute.gaussian",
-    "pool": "impute.pooling",
-    "PrincipalTree": "tree.estimator",
+    "pool": "stats.pooling",
+    "PrincipalTree": "geometry.tree.estimator",
     "Quantifier": "tables.quantifier",
-    "StackedClassifier": "tables.stacked",
+    "StackedClassifier": "learning.classifier",
     "SVDImputer": "impute.svd",
     "TrajectoryModel": "trajectories.model",
     "compare_imputers": "comparison.compare",
     "load": "models",
-    "read_table": "tables.reading",
+    "read_table": "tables.io.reading",
 }
 _SUBPACKAGES = dict.fromkeys(["causal", "datasets", "genotypes", "variants"])
 

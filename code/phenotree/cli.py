@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from phenotree.errors import InputError
+from phenotree.core.effort import Effort
+from phenotree.core.errors import InputError
 from phenotree.genotypes import commands as genotype_commands
-from phenotree.learning.effort import Effort
 from phenotree.report.console import Out, give_csv
 from phenotree.storage.paths import refuse_overwriting
 from phenotree.variants import commands as variant_commands

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-import phenotree.genotypes.repositories
+import phenotree.genotypes.stack.repositories
 import phenotree.trajectories.model
-import phenotree.variants.predictor  # noqa: F401  Only imported classes can be rebuilt.
+import phenotree.variants.model.predictor  # noqa: F401  Only imported classes can be rebuilt.
 from phenotree.storage.archive import read_archive
 
 

@@ -1,31 +1,31 @@
 """Causal stress tests: whether a biomarker survives another hospital, batch or population."""
 
-from phenotree.imports import on_first_use
+from phenotree.core.imports import on_first_use
 
 _HOMES = {
     "Balance": "graph",
     "Bernoulli": "graph",
     "CausalGraph": "graph",
-    "CohortShift": "cohorts",
-    "ComBatSeq": "combat",
+    "CohortShift": "experiments.cohorts",
+    "ComBatSeq": "rnaseq.combat",
     "Node": "graph",
-    "Repertoires": "repertoires",
-    "SCENARIOS": "scenarios",
+    "Repertoires": "airr.repertoires",
+    "SCENARIOS": "experiments.scenarios",
     "Selection": "graph",
-    "Signal": "motifs",
+    "Signal": "airr.motifs",
     "audit_shift": "audit.verdict",
-    "differential_expression": "expression",
+    "differential_expression": "rnaseq.expression",
     "draw_graph": "plots.graphs",
-    "encode_kmers": "kmers",
-    "implant": "motifs",
-    "kmer_names": "kmers",
-    "naive_repertoires": "recombination",
-    "read_airr": "airr",
-    "read_counts": "counts",
-    "run_scenario": "scenarios",
+    "encode_kmers": "airr.kmers",
+    "implant": "airr.motifs",
+    "kmer_names": "airr.kmers",
+    "naive_repertoires": "airr.recombination",
+    "read_airr": "airr.rearrangements",
+    "read_counts": "rnaseq.counts",
+    "run_scenario": "experiments.scenarios",
     "simulate_sites": "audit.simulation",
-    "sweep_shift": "remedies",
-    "write_airr": "airr",
+    "sweep_shift": "experiments.remedies",
+    "write_airr": "airr.rearrangements",
 }
 
 __all__ = list(_HOMES)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from phenotree.learning.sampling import sample_rows
+from phenotree.core.sampling import sample_rows
 
 
 def cross_table(labels: np.ndarray, strata: np.ndarray) -> np.ndarray:

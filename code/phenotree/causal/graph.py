@@ -7,17 +7,17 @@ graphs therefore differ only downstream of the nodes in which they differ.
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from phenotree.errors import InputError, check_choice, check_number, listing, unknown_name
-from phenotree.learning.sampling import sample_rows
-from phenotree.learning.seeds import stream
+from phenotree.core.errors import InputError, check_choice, check_number, listing, unknown_name
+from phenotree.core.sampling import sample_rows
+from phenotree.core.seeds import stream
 
 #: A number, a table keyed by the parents' values, or a function of the parents' arrays.
-Chance: TypeAlias = float | Mapping[Any, float] | Callable[..., Any]
+type Chance = float | Mapping[Any, float] | Callable[..., Any]
 _MOST_CANDIDATES = 1_000_000
 
 

@@ -15,10 +15,10 @@ from phenotree.comparison.protocol import PEERS, TEST_SHARE, Protocol, choose_me
 from phenotree.comparison.splitting import Split
 from phenotree.comparison.trials import DONE, Cell
 from phenotree.comparison.verdict import CANDIDATE, Verdict, mcc_by_split
-from phenotree.errors import InputError, check_number
-from phenotree.learning.metrics import METRICS, resampled_margin
-from phenotree.learning.seeds import stream
-from phenotree.learning.testing import combined_p
+from phenotree.core.errors import InputError, check_number
+from phenotree.core.seeds import stream
+from phenotree.stats.metrics import METRICS, resampled_margin
+from phenotree.stats.significance import combined_p
 from phenotree.tables.kinds import KindSpec
 from phenotree.tables.roles import Names
 

@@ -11,7 +11,7 @@ import joblib
 import pandas as pd
 
 from phenotree.comparison.trials import DONE, Cell, Trial, run_cell
-from phenotree.learning.parallel import parallel_map
+from phenotree.core.parallel import parallel_map
 from phenotree.storage.atomic import write_text
 
 

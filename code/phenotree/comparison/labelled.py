@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from phenotree.errors import InputError, check_number, listing
+from phenotree.core.errors import InputError, check_number, listing
 from phenotree.learning.splits import sample_groups
 from phenotree.tables.cells import as_numbers, count_levels, is_gap, level_key
+from phenotree.tables.io.reading import as_table, find_column
 from phenotree.tables.kinds import EMPTY, KindSpec, infer_schema
 from phenotree.tables.outcomes import Outcome, is_unknown
-from phenotree.tables.reading import as_table, find_column
 from phenotree.tables.roles import Names, assign_roles, group_numbers
 from phenotree.tables.schema import Schema
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from phenotree.core.seeds import stream
 from phenotree.learning.experts.linear import ridge_logistic
 from phenotree.learning.forest import BinnedRows, Forest
-from phenotree.learning.metrics import mcc, prevalence_threshold
-from phenotree.learning.seeds import stream
+from phenotree.stats.metrics import mcc, prevalence_threshold
 
 NODE_SIZES = (5, 20, 80)
 FEATURE_RULES: dict[str, Callable[[int], float]] = {

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from phenotree.comparison.labelled import Labelled
-from phenotree.learning.estimates import FEWEST_PATIENTS, auc
+from phenotree.core.seeds import stream
 from phenotree.learning.forest import BinnedRows, Forest
-from phenotree.learning.seeds import stream
 from phenotree.learning.splits import one_row_each, sample_groups
-from phenotree.learning.testing import exact_p, q_values
+from phenotree.stats.estimates import FEWEST_PATIENTS, auc
+from phenotree.stats.significance import exact_p, q_values
 from phenotree.tables.quantifier import Quantifier
 from phenotree.tables.schema import Column
 

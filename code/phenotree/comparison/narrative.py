@@ -9,9 +9,9 @@ from phenotree.comparison.labelled import Labelled
 from phenotree.comparison.trials import DONE
 from phenotree.comparison.verdict import Candidate, Difference
 from phenotree.datasets.sources import Source
-from phenotree.learning.metrics import METRICS
-from phenotree.learning.testing import combined_p
 from phenotree.report.wording import counted, joined, p_value, percent, stated_p, unused_columns
+from phenotree.stats.metrics import METRICS
+from phenotree.stats.significance import combined_p
 from phenotree.tables import audit
 
 NAMES = {

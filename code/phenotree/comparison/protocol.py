@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
 
-from phenotree.errors import InputError, check_choice
+from phenotree.core.effort import for_effort
+from phenotree.core.errors import InputError, check_choice
 from phenotree.impute.catalogue import IMPUTERS
-from phenotree.learning.effort import for_effort
 
 TEST_SHARE = 0.3
 IMPUTED, WITH_INDICATORS, UNIMPUTED = "imputed", "imputed + indicators", "unimputed"

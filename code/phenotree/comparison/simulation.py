@@ -11,9 +11,9 @@ from phenotree.comparison.labelled import Labelled
 from phenotree.comparison.protocol import IMPUTED, PEERS, Protocol, choose_methods
 from phenotree.comparison.splitting import Split
 from phenotree.comparison.trials import DONE, Cell
+from phenotree.core.effort import for_effort
+from phenotree.core.seeds import stream
 from phenotree.impute.amputation import MECHANISMS, ampute
-from phenotree.learning.effort import for_effort
-from phenotree.learning.seeds import stream
 
 NONE_ADDED = "none"
 _SCENARIO = ["mechanism", "rate", "method"]

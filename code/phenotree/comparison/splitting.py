@@ -7,8 +7,8 @@ import numpy as np
 
 from phenotree.comparison.labelled import Labelled
 from phenotree.comparison.protocol import TEST_SHARE
+from phenotree.core.seeds import draw_seed, stream
 from phenotree.impute.evaluation import hide_at_random
-from phenotree.learning.seeds import draw_seed, stream
 from phenotree.learning.splits import holdout
 from phenotree.tables.kinds import infer_schema
 from phenotree.tables.quantifier import Quantifier

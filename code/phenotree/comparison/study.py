@@ -6,9 +6,9 @@ from typing import Any
 from phenotree.comparison.compare import prepare
 from phenotree.comparison.labelled import Labelled
 from phenotree.comparison.protocol import choose_methods
+from phenotree.core.errors import check_number
 from phenotree.datasets.labelling import open_labelled
 from phenotree.datasets.sources import Source
-from phenotree.errors import check_number
 from phenotree.tables.roles import as_list
 
 _SOURCE_PARAMETERS = (

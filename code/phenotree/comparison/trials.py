@@ -13,13 +13,13 @@ from phenotree.comparison.learners import Fitted, best_forest, fit_forests, fit_
 from phenotree.comparison.protocol import IMPUTED, PEERS, UNIMPUTED, WITH_INDICATORS, Protocol
 from phenotree.comparison.reduced import fit_reduced
 from phenotree.comparison.splitting import Side, Split
-from phenotree.errors import InputError
-from phenotree.imports import require
+from phenotree.core.errors import InputError
+from phenotree.core.imports import require
+from phenotree.core.parallel import OutOfTime, cpu_limit
+from phenotree.core.seeds import draw_seed, stream
 from phenotree.impute.base import Imputer
 from phenotree.impute.catalogue import make_imputer
-from phenotree.learning.metrics import classification_scores, mcc
-from phenotree.learning.parallel import OutOfTime, cpu_limit
-from phenotree.learning.seeds import draw_seed, stream
+from phenotree.stats.metrics import classification_scores, mcc
 
 DONE = "done"
 # The peers hold a distance for every pair of rows.

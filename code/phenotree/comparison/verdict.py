@@ -10,7 +10,7 @@ from scipy.special import ndtri
 
 from phenotree.comparison.protocol import IMPUTED, TEST_SHARE, WITH_INDICATORS
 from phenotree.impute.constant import STRATEGIES
-from phenotree.learning.metrics import overlap_factor, resampled_margin
+from phenotree.stats.metrics import overlap_factor, resampled_margin
 
 CANDIDATE = ["method", "features", "learner"]
 _FREE = {*STRATEGIES, "native"}

@@ -1,6 +1,6 @@
 """Real public data sets, with their column presets, and seeded simulators."""
 
-from phenotree.imports import on_first_use
+from phenotree.core.imports import on_first_use
 
 _HOMES = {
     "CATALOGUE": "catalogue",

@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from phenotree.errors import InputError, check_choice
+from phenotree.core.errors import InputError, check_choice
 
 if TYPE_CHECKING:
     import pandas as pd

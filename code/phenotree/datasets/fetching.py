@@ -10,8 +10,8 @@ from urllib.error import HTTPError
 from urllib.parse import urljoin
 from urllib.request import urlopen
 
+from phenotree.core.errors import InputError
 from phenotree.datasets.catalogue import Dataset
-from phenotree.errors import InputError
 from phenotree.storage.atomic import replacing
 
 _TIMEOUT_SECONDS = 60

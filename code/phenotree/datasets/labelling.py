@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from phenotree.core.errors import InputError, check_number
 from phenotree.datasets.sources import Source, open_source
-from phenotree.errors import InputError, check_number
-from phenotree.learning.estimates import at_horizon
+from phenotree.stats.estimates import at_horizon
+from phenotree.tables.io.reading import find_column
 from phenotree.tables.outcomes import Outcome, by_horizon, follow_up_times
-from phenotree.tables.reading import find_column
 from phenotree.tables.roles import as_list
 
 _SET_ASIDE = ("ignore", "describe", "time", "visit")

@@ -5,10 +5,10 @@ import re
 import pandas as pd
 from SurvSet.data import SurvLoader
 
+from phenotree.core.errors import InputError
 from phenotree.datasets.catalogue import Dataset
 from phenotree.datasets.diabetes import encode, read_raw
 from phenotree.datasets.simulation import simulate_cohort
-from phenotree.errors import InputError
 
 
 def survset(name: str) -> pd.DataFrame:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from phenotree.errors import check_choice, check_number
-from phenotree.learning.seeds import stream
+from phenotree.core.errors import check_choice, check_number
+from phenotree.core.seeds import stream
 
 # For each arm of length 1, the arm from whose end it starts.
 _TREES: dict[str, list[int | None]] = {

@@ -8,12 +8,12 @@ from typing import Any, Self
 
 import pandas as pd
 
+from phenotree.core.errors import InputError
 from phenotree.datasets.catalogue import CATALOGUE
-from phenotree.errors import InputError
 from phenotree.storage.atomic import replacing, write_text
 from phenotree.tables.cells import level_key
+from phenotree.tables.io.reading import find_column, read_table
 from phenotree.tables.outcomes import split_event
-from phenotree.tables.reading import find_column, read_table
 from phenotree.tables.roles import as_list
 
 TABLE_FILE, _ABOUT_FILE = "table.parquet", "steps/about.json"

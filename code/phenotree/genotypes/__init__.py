@@ -1,21 +1,21 @@
 """Polygenic risk from PLINK files: a stack of experts, in one cohort or across many."""
 
-from phenotree.imports import on_first_use
+from phenotree.core.imports import on_first_use
 
 _HOMES = {
-    "Cohort": "cohort",
-    "Filters": "quality",
-    "MetaLearner": "model",
-    "RepositoryStack": "repositories",
-    "association_scan": "association",
-    "clump": "clumping",
-    "evaluate": "evaluation",
-    "polygenic_score": "scoring",
-    "read_cohort": "cohort",
-    "read_gwas": "gwas",
+    "Cohort": "io.cohort",
+    "Filters": "quality.filters",
+    "MetaLearner": "stack.model",
+    "RepositoryStack": "stack.repositories",
+    "association_scan": "scoring.association",
+    "clump": "scoring.clumping",
+    "evaluate": "stack.evaluation",
+    "polygenic_score": "scoring.polygenic",
+    "read_cohort": "io.cohort",
+    "read_gwas": "io.gwas",
     "simulate_genotypes": "simulation",
     "simulate_status": "simulation",
-    "snp_quality": "quality",
+    "snp_quality": "quality.filters",
 }
 
 __all__ = list(_HOMES)

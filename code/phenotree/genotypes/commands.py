@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from phenotree.learning.effort import Effort
+from phenotree.core.effort import Effort
 from phenotree.report.console import Out, Seed, file_option, give_csv, note
 from phenotree.storage.paths import plink_set, refuse_overwriting
 
 if TYPE_CHECKING:
-    from phenotree.genotypes.cohort import Cohort
+    from phenotree.genotypes.io.cohort import Cohort
 
 app = typer.Typer(
     help="Polygenic risk from PLINK files, in one cohort or across repositories.",
@@ -46,8 +46,8 @@ def score(
     out: Out = None,
 ) -> None:
     """Give each person's plain polygenic score, as CSV."""
-    from phenotree.genotypes.alignment import describe_counts
-    from phenotree.genotypes.scoring import polygenic_score
+    from phenotree.genotypes.scoring.alignment import describe_counts
+    from phenotree.genotypes.scoring.polygenic import polygenic_score
 
     cohort = _open(files, [out], [gwas])
     scores = polygenic_score(cohort, gwas, threshold=threshold, clump=clump)
@@ -74,8 +74,8 @@ def train(
 ) -> None:
     """Fit a stack on three quarters of a cohort, and test it on the rest (1SmE)."""
     from phenotree.genotypes import narrative
-    from phenotree.genotypes.evaluation import evaluate
-    from phenotree.genotypes.model import MetaLearner
+    from phenotree.genotypes.stack.evaluation import evaluate
+    from phenotree.genotypes.stack.model import MetaLearner
 
     cohort = _open(files, [model], [gwas], phenotype, covariates, outcome, keep)
     training, test = cohort.split(random_state=seed)
@@ -97,7 +97,7 @@ def predict(
 ) -> None:
     """Give each person's probability of being a case, as CSV."""
     from phenotree.genotypes import narrative
-    from phenotree.genotypes.model import RiskModel
+    from phenotree.genotypes.stack.model import RiskModel
     from phenotree.storage.archive import read_archive
 
     cohort = _open(files, [out], [model], covariates=covariates)
@@ -121,7 +121,7 @@ def expert(
     seed: Seed = 0,
 ) -> None:
     """nSmE step 1, in each repository: write NAME.expert to send, and NAME.private to keep."""
-    from phenotree.genotypes.repositories import RepositoryStack, train_expert
+    from phenotree.genotypes.stack.repositories import RepositoryStack, train_expert
     from phenotree.storage.archive import write_archive
 
     sent, kept = Path(f"{name}.expert"), Path(f"{name}.private")
@@ -154,7 +154,7 @@ def opinions(
     ] = False,
 ) -> None:
     """nSmE step 2, in each repository: ask every expert, and write NAME.opinions to send."""
-    from phenotree.genotypes.repositories import PrivateRecord, give_opinions, read_experts
+    from phenotree.genotypes.stack.repositories import PrivateRecord, give_opinions, read_experts
     from phenotree.storage.archive import read_archive, write_archive
 
     sent = private.with_suffix(".opinions")
@@ -184,8 +184,8 @@ def stack(
 ) -> None:
     """nSmE step 3, in one place: combine the opinions, and test on the people held out."""
     from phenotree.genotypes import narrative
-    from phenotree.genotypes.evaluation import evaluate_opinions
-    from phenotree.genotypes.repositories import Opinions, RepositoryStack, read_experts
+    from phenotree.genotypes.stack.evaluation import evaluate_opinions
+    from phenotree.genotypes.stack.repositories import Opinions, RepositoryStack, read_experts
     from phenotree.storage.archive import read_archive
 
     refuse_overwriting(model, [*opinions, *experts])
@@ -206,7 +206,7 @@ def _open(
     outcome: str | None = None,
     keep: Path | None = None,
 ) -> Cohort:
-    from phenotree.genotypes.cohort import read_cohort
+    from phenotree.genotypes.io.cohort import read_cohort
 
     for output in outputs:
         refuse_overwriting(output, [*plink_set(files), phenotype, covariates, keep, *inputs])

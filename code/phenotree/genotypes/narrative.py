@@ -5,13 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from phenotree.genotypes.cohort import Cohort
-from phenotree.genotypes.evaluation import Evaluation
-from phenotree.genotypes.model import BEST, PLAIN, STACK, MetaLearner, RiskModel
-from phenotree.genotypes.repositories import RepositoryStack
+from phenotree.genotypes.io.cohort import Cohort
+from phenotree.genotypes.stack.evaluation import Evaluation
+from phenotree.genotypes.stack.model import BEST, PLAIN, STACK, MetaLearner, RiskModel
+from phenotree.genotypes.stack.repositories import RepositoryStack
+from phenotree.learning.classifier import TableEncoder
 from phenotree.learning.tuning import Tuned
 from phenotree.report.wording import counted, interval, joined, percent, unused_columns
-from phenotree.tables.stacked import TableEncoder
 
 _FAIR_RIVAL = "score with covariates"
 

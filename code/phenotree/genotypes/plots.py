@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
-from phenotree.genotypes.encoder import THRESHOLDS
-from phenotree.genotypes.evaluation import Evaluation
-from phenotree.genotypes.model import COVARIATES, SCORE, STACK, threshold_of
-from phenotree.genotypes.quality import Filters
+from phenotree.genotypes.quality.filters import Filters
+from phenotree.genotypes.stack.encoder import THRESHOLDS
+from phenotree.genotypes.stack.evaluation import Evaluation
+from phenotree.genotypes.stack.model import COVARIATES, SCORE, STACK, threshold_of
 from phenotree.learning.tuning import Tuned
 from phenotree.report.classifiers import draw_calibration, draw_confusion
 from phenotree.report.theme import (

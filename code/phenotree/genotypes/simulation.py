@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from phenotree.errors import InputError, check_number
-from phenotree.genotypes.alignment import align
-from phenotree.genotypes.association import association_scan
-from phenotree.genotypes.cohort import Cohort, read_cohort
-from phenotree.genotypes.passes import genotype_counts, mean_dosages
-from phenotree.genotypes.plink import write_set
-from phenotree.learning.seeds import stream
+from phenotree.core.errors import InputError, check_number
+from phenotree.core.seeds import stream
+from phenotree.genotypes.io.cohort import Cohort, read_cohort
+from phenotree.genotypes.io.passes import genotype_counts, mean_dosages
+from phenotree.genotypes.io.plink import write_set
+from phenotree.genotypes.scoring.alignment import align
+from phenotree.genotypes.scoring.association import association_scan
 from phenotree.storage.atomic import to_csv, write_text
 
 _BLOCK, _HAPLOTYPES, _SPACING, _GAPS = 25, 16, 6000, 0.002

@@ -7,18 +7,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from phenotree.core.errors import InputError, check_choice, check_number
+from phenotree.core.imports import require
 from phenotree.datasets.catalogue import CATALOGUE, file_of
-from phenotree.errors import InputError, check_choice, check_number
-from phenotree.genotypes.clumping import R2, WINDOW_KB
-from phenotree.genotypes.cohort import Cohort, read_cohort
-from phenotree.genotypes.model import MetaLearner
-from phenotree.genotypes.quality import Filters
+from phenotree.genotypes.io.cohort import Cohort, read_cohort
+from phenotree.genotypes.quality.filters import Filters
+from phenotree.genotypes.scoring.clumping import R2, WINDOW_KB
 from phenotree.genotypes.simulation import simulate_study
-from phenotree.imports import require
+from phenotree.genotypes.stack.model import MetaLearner
 from phenotree.learning.experts.pool import choose_experts
 from phenotree.storage.atomic import write_text
 from phenotree.tables.cells import is_gap
-from phenotree.tables.reading import find_column
+from phenotree.tables.io.reading import find_column
 from phenotree.tables.roles import as_list
 
 SETUP, FOLDS, MODEL = "steps/setup.json", "steps/folds.phenotree", "model.phenotree"

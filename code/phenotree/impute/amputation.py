@@ -5,7 +5,7 @@ from scipy.optimize import brentq
 from scipy.special import expit
 from scipy.stats import rankdata
 
-from phenotree.errors import check_choice, check_number
+from phenotree.core.errors import check_choice, check_number
 
 MECHANISMS = ("MCAR", "MAR", "MNAR")
 # The log odds of a gap rise by this much from the lowest value of its cause to the highest.

@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from phenotree.tables.cells import as_numbers, holds_numbers, is_gap
+from phenotree.tables.io.reading import as_table, find_column
 from phenotree.tables.kinds import CONSTANT, KindSpec, infer_schema
-from phenotree.tables.reading import as_table, find_column
 from phenotree.tables.schema import Schema
 
 _BLOCK_CELLS = 2_000_000

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri, softmax
 
+from phenotree.core.sampling import sample_rows
+from phenotree.core.seeds import draw_seed, stream
 from phenotree.impute.base import Imputer
 from phenotree.impute.gaussian import GaussianImputer
 from phenotree.learning.boosting import boost
-from phenotree.learning.sampling import sample_rows
-from phenotree.learning.seeds import draw_seed, stream
 from phenotree.storage.archive import storable
 from phenotree.tables.kinds import KindSpec
 from phenotree.tables.scales import ContinuousScale, DummyScale, LevelScale, Scale

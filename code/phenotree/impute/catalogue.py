@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from phenotree.errors import check_choice, unknown_name
+from phenotree.core.errors import check_choice, unknown_name
 from phenotree.impute.base import Imputer
 from phenotree.impute.boosted import BoostedImputer
 from phenotree.impute.chained import MICEImputer, MissForestImputer

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from phenotree.errors import check_choice, check_number
+from phenotree.core.errors import check_choice, check_number
+from phenotree.core.seeds import stream
 from phenotree.impute.base import Imputer
 from phenotree.impute.gaussian import GaussianImputer
 from phenotree.impute.regressions import BayesianDraw, ForestMean, LeafMatch, MeanMatch
 from phenotree.learning.forest import BinnedRows
-from phenotree.learning.seeds import stream
 from phenotree.storage.archive import storable
 from phenotree.tables.kinds import KindSpec
 

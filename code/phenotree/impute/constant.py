@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.impute import SimpleImputer
 
-from phenotree.errors import check_choice
+from phenotree.core.errors import check_choice
 from phenotree.impute.base import Imputer
 from phenotree.storage.archive import storable
 from phenotree.tables.kinds import KindSpec

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from phenotree.errors import InputError
+from phenotree.core.errors import InputError
+from phenotree.core.sampling import sample_rows
+from phenotree.core.seeds import stream
 from phenotree.impute.base import Imputer
-from phenotree.learning.sampling import sample_rows
-from phenotree.learning.seeds import stream
 from phenotree.tables.schema import Column, Schema
 
 _TRIAL_ROWS = 20_000

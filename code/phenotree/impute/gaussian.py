@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from phenotree.errors import InputError, check_number
+from phenotree.core.errors import InputError, check_number
+from phenotree.core.sampling import sample_rows
+from phenotree.core.seeds import stream
 from phenotree.impute.base import Imputer
 from phenotree.impute.conditional import (
     Completion,
@@ -16,12 +18,10 @@ from phenotree.impute.conditional import (
     fit_normal,
     independent_normal,
 )
-from phenotree.learning.sampling import sample_rows
-from phenotree.learning.seeds import stream
 from phenotree.storage.archive import storable
+from phenotree.tables.io.reading import as_table
 from phenotree.tables.kinds import KindSpec
 from phenotree.tables.quantifier import Quantifier
-from phenotree.tables.reading import as_table
 from phenotree.tables.scales import ContinuousScale, DummyScale
 
 # Time grows with the cube of this.

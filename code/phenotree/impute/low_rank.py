@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numba import njit
 
-from phenotree.learning.components import Components
+from phenotree.geometry.components import Components
 from phenotree.storage.archive import storable
 
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import sklearn.impute
 
-from phenotree.errors import check_number
+from phenotree.core.errors import check_number
+from phenotree.core.sampling import sample_rows
+from phenotree.core.seeds import stream
 from phenotree.impute.base import Imputer
-from phenotree.learning.sampling import sample_rows
-from phenotree.learning.seeds import stream
 from phenotree.storage.archive import storable
 from phenotree.tables.kinds import KindSpec
 from phenotree.tables.quantifier import Quantifier

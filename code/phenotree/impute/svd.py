@@ -10,12 +10,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from phenotree.errors import InputError, check_choice
+from phenotree.core.errors import InputError, check_choice
+from phenotree.core.sampling import sample_rows
+from phenotree.core.seeds import stream
+from phenotree.geometry.components import principal_axes
 from phenotree.impute.base import Imputer
 from phenotree.impute.low_rank import LowRankModel
-from phenotree.learning.components import principal_axes
-from phenotree.learning.sampling import sample_rows
-from phenotree.learning.seeds import stream
 from phenotree.storage.archive import storable
 from phenotree.tables.kinds import KindSpec
 from phenotree.tables.quantifier import Quantifier

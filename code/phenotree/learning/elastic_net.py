@@ -5,7 +5,7 @@ Statistical Software 33:1), over a working set that grows until no other column 
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -35,7 +35,7 @@ class LessOuter:
         return vector @ self.base - (vector @ self.left) * self.right
 
 
-Matrix: TypeAlias = np.ndarray | sparse.csc_array | sparse.csr_array | LessOuter
+type Matrix = np.ndarray | sparse.csc_array | sparse.csr_array | LessOuter
 
 
 class LogisticPath(NamedTuple):

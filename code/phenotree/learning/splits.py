@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from phenotree.errors import InputError
+from phenotree.core.errors import InputError
 
 _ATTEMPTS = 50
 

@@ -10,8 +10,8 @@ from scipy.special import expit
 
 from phenotree.learning.experts.linear import LinearFit
 from phenotree.learning.experts.meta import DEFAULT, meta_learners
-from phenotree.learning.metrics import prevalence_threshold, resampled_margin
 from phenotree.learning.tuning import N_FOLDS, Folds, Member, Tuned, Views
+from phenotree.stats.metrics import prevalence_threshold, resampled_margin
 from phenotree.storage.archive import storable
 
 

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from phenotree.errors import InputError
-from phenotree.learning.effort import for_effort
-from phenotree.learning.estimates import auc
+from phenotree.core.effort import for_effort
+from phenotree.core.errors import InputError
+from phenotree.core.parallel import parallel_map
+from phenotree.core.seeds import stream
 from phenotree.learning.experts.expert import Expert, Fit
 from phenotree.learning.experts.linear import log_loss
-from phenotree.learning.parallel import parallel_map
-from phenotree.learning.seeds import stream
 from phenotree.learning.splits import stratified_folds
+from phenotree.stats.estimates import auc
 from phenotree.storage.archive import storable
 
 #: Matrices by name, scaled and without gaps, with a row for each row of the data.

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from phenotree.learning.estimates import FEWEST_PATIENTS, wilson_interval
-from phenotree.learning.metrics import reliability
 from phenotree.report.theme import INK, MUTED
+from phenotree.stats.estimates import FEWEST_PATIENTS, wilson_interval
+from phenotree.stats.metrics import reliability
 
 
 def draw_calibration(

@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from phenotree.learning.estimates import FEWEST_PATIENTS
 from phenotree.report.theme import (
     MUTED,
     WIDTH,
@@ -15,6 +14,7 @@ from phenotree.report.theme import (
     short,
     themed,
 )
+from phenotree.stats.estimates import FEWEST_PATIENTS
 
 _MOST_COLUMNS, _MOST_BLOCKS = 40, 300
 

@@ -11,7 +11,7 @@ import pandas as pd
 from IPython.display import display
 from matplotlib.figure import Figure
 
-from phenotree.errors import InputError
+from phenotree.core.errors import InputError
 from phenotree.report.theme import themed
 from phenotree.report.wording import number
 from phenotree.storage.atomic import replacing, to_csv, write_text

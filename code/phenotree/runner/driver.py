@@ -14,8 +14,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 from rich.console import Console
 
-from phenotree.errors import InputError
-from phenotree.learning import cluster
+from phenotree.core import dask_backend
+from phenotree.core.errors import InputError
 from phenotree.runner.launcher import Launcher
 from phenotree.runner.pages import write_index, write_pages
 from phenotree.runner.stage import Stage
@@ -35,13 +35,13 @@ _CORE_LIMITS = [
 # By the folder of a study's notebooks: the module whose `check` refuses what they would refuse.
 _CHECKS = {
     "trajectories": "phenotree.trajectories.study",
-    "validation": "phenotree.trajectories.validation",
+    "validation": "phenotree.trajectories.validate.second_cohort",
     "comparison": "phenotree.comparison.study",
     "variants": "phenotree.variants.study",
     "genotypes": "phenotree.genotypes.study",
     "repositories": "phenotree.genotypes.study",
-    "causal": "phenotree.causal.study",
-    "audit": "phenotree.causal.audit_study",
+    "causal": "phenotree.causal.experiments.study",
+    "audit": "phenotree.causal.audit.study",
 }
 
 
@@ -61,7 +61,7 @@ class Driver:
         scheduler: str | None = None,
     ) -> None:
         self.out, self.force, self.jobs = out, force, jobs
-        self.scheduler = scheduler or cluster.scheduler_address()
+        self.scheduler = scheduler or dask_backend.scheduler_address()
         self.console, self.errors = _plain_console(stderr=False), _plain_console(stderr=True)
         self._launcher = Launcher()
         self._unfinished: set[str] = set()
@@ -99,7 +99,7 @@ class Driver:
         return max(1, min(self._cores, len(self._unfinished), _MOST_AT_ONCE))
 
     def _check_cluster(self) -> None:
-        if self.scheduler and not cluster.count_workers(self.scheduler):
+        if self.scheduler and not dask_backend.count_workers(self.scheduler):
             self.console.print(f"{self.scheduler} has no workers yet. The run will wait for them.")
 
     def _run_alone(self, stage: Stage) -> int:
@@ -144,7 +144,7 @@ class Driver:
             stage.begin(step)
             start = time.perf_counter()
             settings = dict.fromkeys(_CORE_LIMITS, str(self._cores // self._at_once()))
-            settings[cluster.SCHEDULER] = self.scheduler or ""
+            settings[dask_backend.SCHEDULER] = self.scheduler or ""
             try:
                 executed = execute(
                     step, stage.folder, stage.failed_notebook, self._launcher, settings

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from phenotree.core.errors import InputError
 from phenotree.datasets.catalogue import CATALOGUE
-from phenotree.errors import InputError
 from phenotree.storage.paths import existing, plink_set
 
 #: The parameters whose values are files or catalogued data sets: one, a list or a table of them.

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from phenotree.errors import InputError
+from phenotree.core.errors import InputError
 from phenotree.runner.inputs import files_of
 from phenotree.runner.studies import Study, known_studies, load_study, study_of_table
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from phenotree.errors import InputError
+from phenotree.core.errors import InputError
 from phenotree.runner.inputs import file_hash
 from phenotree.runner.steps import Plan, Step, versions
 from phenotree.storage.atomic import remove_drafts, replacing, write_text

@@ -13,7 +13,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from phenotree.errors import InputError, check_choice, unknown_name
+from phenotree.core.errors import InputError, check_choice, unknown_name
 from phenotree.runner.inputs import anchored, file_hash, files_of, fingerprint, input_names
 from phenotree.runner.studies import Study
 

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from phenotree.core.errors import InputError, check_choice
 from phenotree.datasets.catalogue import CATALOGUE, Dataset
-from phenotree.errors import InputError, check_choice
 from phenotree.runner.inputs import anchored, input_names
 
 _PACKAGE = Path(__file__).parents[1]

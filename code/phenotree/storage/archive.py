@@ -13,13 +13,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from phenotree.errors import InputError, listing
-from phenotree.limits import check_unpacked, check_zip
+from phenotree.core.errors import InputError, listing
+from phenotree.core.limits import check_unpacked, check_zip
 from phenotree.storage.atomic import replacing
 
 FORMAT_VERSION = 1
@@ -28,13 +28,12 @@ _DAMAGE = (
     zipfile.BadZipFile, zlib.error, OSError, EOFError, AttributeError, KeyError, RuntimeError,
     TypeError, ValueError,
 )  # fmt: skip
-_Class = TypeVar("_Class", bound=type)
 _STORABLE: dict[str, type] = {}
 # What scikit-learn's forests hold beyond the types that skops trusts itself.
 _TRUSTED_BY_SKOPS = ["numpy.dtype", "sklearn.tree._tree.Tree"]
 
 
-def storable(cls: _Class) -> _Class:
+def storable[Class: type](cls: Class) -> Class:
     """Allow a class's instances to be saved and loaded."""
     _STORABLE[cls.__name__] = cls
     return cls

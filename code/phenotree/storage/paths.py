@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from phenotree.errors import InputError
+from phenotree.core.errors import InputError
 
 
 def existing(path: str | Path) -> Path:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from phenotree.errors import listing
-from phenotree.learning.estimates import auc, wilson_interval
+from phenotree.core.errors import listing
+from phenotree.stats.estimates import auc, wilson_interval
 from phenotree.tables.cells import as_numbers, is_gap
+from phenotree.tables.io.reading import find_column
 from phenotree.tables.outcomes import Outcome
-from phenotree.tables.reading import find_column
 from phenotree.tables.schema import Column, Schema
 from phenotree.tables.strays import limits
 

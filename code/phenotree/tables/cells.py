@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from phenotree.errors import InputError
+from phenotree.core.errors import InputError
 
 DecimalMark = Literal[".", ","]
 

@@ -7,10 +7,10 @@ from typing import Any, cast, get_args
 import numpy as np
 import pandas as pd
 
-from phenotree.errors import InputError, check_choice, listing
-from phenotree.limits import MOST_LEVELS, MOST_VARIABLES, check_count
+from phenotree.core.errors import InputError, check_choice, listing
+from phenotree.core.limits import MOST_LEVELS, MOST_VARIABLES, check_count
 from phenotree.tables import cells
-from phenotree.tables.reading import as_table, find_column
+from phenotree.tables.io.reading import as_table, find_column
 from phenotree.tables.schema import Column, Kind, Schema
 from phenotree.tables.strays import plausible_range
 

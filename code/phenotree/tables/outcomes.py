@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from phenotree.errors import InputError, listing, unknown_name
+from phenotree.core.errors import InputError, listing, unknown_name
 from phenotree.storage.archive import storable
 from phenotree.tables.cells import NO, YES, as_numbers, count_levels, is_gap, level_key
+from phenotree.tables.io.reading import find_column
 from phenotree.tables.kinds import describe_column
-from phenotree.tables.reading import find_column
 from phenotree.tables.schema import Column
 
 _WELL = {"alive", "living", "survived", "censored", "control", "healthy", "benign", "good"}

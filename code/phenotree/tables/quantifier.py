@@ -10,9 +10,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from phenotree.storage.archive import storable
+from phenotree.tables.io.reading import as_table, find_column
 from phenotree.tables.kinds import KindSpec, infer_schema
 from phenotree.tables.optimal_scaling import scale_ordinals
-from phenotree.tables.reading import as_table, find_column
 from phenotree.tables.scales import ContinuousScale, DummyScale, LevelScale, Scale
 from phenotree.tables.schema import Column, Schema
 

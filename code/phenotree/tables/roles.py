@@ -5,9 +5,9 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 import pandas as pd
 
-from phenotree.errors import InputError
+from phenotree.core.errors import InputError
 from phenotree.tables.cells import as_numbers, is_gap
-from phenotree.tables.reading import find_column
+from phenotree.tables.io.reading import find_column
 
 Names = Hashable | Iterable[Hashable] | None
 

@@ -14,7 +14,7 @@ from pandas.api.extensions import take
 
 from phenotree.storage.archive import storable
 from phenotree.tables.cells import NO, YES, as_numbers, distinct, is_gap, level_key
-from phenotree.tables.reading import as_table, find_column
+from phenotree.tables.io.reading import as_table, find_column
 from phenotree.tables.strays import is_code, limits
 
 Kind = Literal["binary", "ordinal", "continuous", "nominal"]

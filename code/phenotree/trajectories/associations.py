@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, expit
 
-from phenotree.learning.estimates import FEWEST_PATIENTS, Z95
-from phenotree.learning.testing import centred_ranks, combined_p, exact_p, q_values, rank_sum_p
+from phenotree.stats.estimates import FEWEST_PATIENTS, Z95
+from phenotree.stats.significance import centred_ranks, combined_p, exact_p, q_values, rank_sum_p
 from phenotree.trajectories.cohort import PlacedCohort
-from phenotree.trajectories.curves import variance_explained
-from phenotree.trajectories.measures import Measure
+from phenotree.trajectories.describe.curves import variance_explained
+from phenotree.trajectories.describe.measures import Measure
 from phenotree.trajectories.survival import first_follow_up, log_rank_p
 
 # A graded variable with this share at one level is too sparse for a rank test's approximation.

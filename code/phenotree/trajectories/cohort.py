@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from phenotree.errors import unknown_name
-from phenotree.learning.estimates import Estimate, weighted_means
+from phenotree.core.errors import unknown_name
+from phenotree.geometry.tree.layout import metro_layout
+from phenotree.geometry.tree.placement import project
+from phenotree.geometry.tree.skeleton import Skeleton
 from phenotree.learning.splits import one_row_each
+from phenotree.stats.estimates import Estimate, weighted_means
 from phenotree.tables.cells import level_key
-from phenotree.tables.reading import find_column
+from phenotree.tables.io.reading import find_column
 from phenotree.tables.roles import group_numbers, visit_order
-from phenotree.trajectories.measures import Measure, measures_of
+from phenotree.trajectories.describe.measures import Measure, measures_of
+from phenotree.trajectories.describe.naming import leading_features
 from phenotree.trajectories.model import TrajectoryModel
-from phenotree.trajectories.naming import leading_features
-from phenotree.tree.layout import metro_layout
-from phenotree.tree.placement import project
-from phenotree.tree.skeleton import Skeleton
 
 
 class PlacedCohort:

@@ -7,13 +7,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from phenotree.errors import InputError, check_choice, check_number
-from phenotree.learning.estimates import at_horizon
+from phenotree.core.errors import InputError, check_choice, check_number
+from phenotree.stats.estimates import at_horizon
 from phenotree.storage.archive import storable
 from phenotree.tables.cells import level_key
+from phenotree.tables.io.reading import find_column
 from phenotree.tables.kinds import CONSTANT, describe_column
 from phenotree.tables.outcomes import Outcome, by_horizon, follow_up_times
-from phenotree.tables.reading import find_column
 from phenotree.tables.roles import Names, as_list
 
 

@@ -10,28 +10,28 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from phenotree.errors import InputError, check_choice, check_number
-from phenotree.learning.estimates import Z95
-from phenotree.learning.seeds import stream
+from phenotree.core.errors import InputError, check_choice, check_number
+from phenotree.core.seeds import stream
+from phenotree.geometry.tree.placement import project
 from phenotree.learning.splits import one_row_each
+from phenotree.stats.estimates import Z95
 from phenotree.storage.archive import read_archive, storable, write_archive
+from phenotree.tables.io.reading import as_table
 from phenotree.tables.kinds import KindSpec
-from phenotree.tables.reading import as_table
 from phenotree.tables.roles import as_list, assign_roles, group_numbers, visit_order
-from phenotree.trajectories.chain import Chain
+from phenotree.trajectories.fit.chain import Chain
+from phenotree.trajectories.fit.roots import RootRule, node_means
+from phenotree.trajectories.fit.routes import Routes
+from phenotree.trajectories.fit.screening import FEWEST_ROWS, screen
 from phenotree.trajectories.follow_up import FollowUp
-from phenotree.trajectories.roots import RootRule, node_means
-from phenotree.trajectories.routes import Routes
-from phenotree.trajectories.screening import FEWEST_ROWS, screen
-from phenotree.trajectories.stability import (
+from phenotree.trajectories.validate.stability import (
     Cohort,
     Stability,
     drop_unsupported,
     refit_many,
     summarise,
 )
-from phenotree.trajectories.structure import MOST_PATIENTS, StructureTest, structure_test
-from phenotree.tree.placement import project
+from phenotree.trajectories.validate.structure import MOST_PATIENTS, StructureTest, structure_test
 
 
 @storable

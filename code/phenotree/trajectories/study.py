@@ -9,21 +9,21 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
+from phenotree.core.effort import for_effort
+from phenotree.core.errors import InputError, check_choice, check_number
 from phenotree.datasets.sources import TABLE_FILE, Source, open_source
-from phenotree.errors import InputError, check_choice, check_number
 from phenotree.impute.evaluation import trial
-from phenotree.learning.effort import for_effort
 from phenotree.storage.archive import read_archive
 from phenotree.storage.atomic import write_text
 from phenotree.tables.cells import level_key
-from phenotree.tables.reading import find_column, read_table
+from phenotree.tables.io.reading import find_column, read_table
 from phenotree.tables.roles import as_list, group_numbers
 from phenotree.trajectories.cohort import PlacedCohort
-from phenotree.trajectories.manifolds import METHODS
+from phenotree.trajectories.describe.manifolds import METHODS
+from phenotree.trajectories.fit.screening import FEWEST_ROWS
 from phenotree.trajectories.model import TrajectoryModel
-from phenotree.trajectories.screening import FEWEST_ROWS
-from phenotree.trajectories.stability import Stability
-from phenotree.trajectories.structure import StructureTest
+from phenotree.trajectories.validate.stability import Stability
+from phenotree.trajectories.validate.structure import StructureTest
 
 if TYPE_CHECKING:
     from phenotree.report.workspace import Workspace

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.sparse.csgraph import connected_components
 from scipy.special import ndtr
 
-from phenotree.errors import InputError
-from phenotree.learning.estimates import FEWEST_PATIENTS, Z95, Estimate
+from phenotree.core.errors import InputError
+from phenotree.stats.estimates import FEWEST_PATIENTS, Z95, Estimate
 from phenotree.trajectories.cohort import PlacedCohort
 
 _MOMENTS = 80

@@ -1,15 +1,15 @@
 """Variant pathogenicity: from a VCF to two calibrated models, a lookup and a dashboard."""
 
-from phenotree.imports import on_first_use
+from phenotree.core.imports import on_first_use
 
 _HOMES = {
-    "Lookup": "lookup",
-    "PathogenicityModel": "model",
-    "Predictor": "predictor",
-    "annotate": "annotation",
-    "build_store": "building",
-    "feature_table": "features",
-    "read_variants": "reading",
+    "Lookup": "app.lookup",
+    "PathogenicityModel": "model.pathogenicity",
+    "Predictor": "model.predictor",
+    "annotate": "annotation.annotator",
+    "build_store": "annotation.building",
+    "feature_table": "model.features",
+    "read_variants": "io.reading",
     "simulate_sources": "simulation",
 }
 

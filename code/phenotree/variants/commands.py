@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from phenotree.errors import InputError
+from phenotree.core.errors import InputError
 from phenotree.report.console import Out, Seed, file_option, give_csv, note
 from phenotree.storage.paths import refuse_overwriting
 
@@ -58,9 +58,9 @@ def build(
     ] = None,
 ) -> None:
     """Normalise and annotate variants, and keep them in a store. Every source is optional."""
-    from phenotree.variants.building import build_store
-    from phenotree.variants.describing import skipped_note
-    from phenotree.variants.features import feature_table
+    from phenotree.variants.annotation.building import build_store
+    from phenotree.variants.app.describing import skipped_note
+    from phenotree.variants.model.features import feature_table
 
     single = {"reference": reference, "genes": genes, "constraint": constraint}
     several = {"gnomad": gnomad, "dbnsfp": dbnsfp, "cadd": cadd, "spliceai": spliceai}
@@ -85,9 +85,9 @@ def train(
     seed: Seed = 0,
 ) -> None:
     """Train the sequence model and, if there are cohort data or scores, the full model."""
-    from phenotree.variants.describing import skipped_note
-    from phenotree.variants.predictor import Predictor
-    from phenotree.variants.reading import read_variants
+    from phenotree.variants.app.describing import skipped_note
+    from phenotree.variants.io.reading import read_variants
+    from phenotree.variants.model.predictor import Predictor
 
     refuse_overwriting(model, [store])
     variants = read_variants(store, min_stars=min_stars)
@@ -115,10 +115,10 @@ def predict(
     out: Out = None,
 ) -> None:
     """Give ClinVar's record or a prediction for every variant in a file, as CSV."""
-    from phenotree.variants import describing
-    from phenotree.variants.lookup import Lookup, shown_with
-    from phenotree.variants.predictor import Predictor
-    from phenotree.variants.reading import read_variants
+    from phenotree.variants.app import describing
+    from phenotree.variants.app.lookup import Lookup, shown_with
+    from phenotree.variants.io.reading import read_variants
+    from phenotree.variants.model.predictor import Predictor
 
     refuse_overwriting(out, [variants, store, model])
     predictor = Predictor.load(model)
@@ -146,7 +146,7 @@ def lookup(
     prior: Prior = None,
 ) -> None:
     """Show ClinVar's record of one variant, or annotate it and predict."""
-    from phenotree.variants import describing
+    from phenotree.variants.app import describing
 
     opened = _open(store, model)
     answer = opened.ask(" ".join(variant), prior=prior)
@@ -164,10 +164,10 @@ def dashboard(
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8050,
 ) -> None:
     """Serve the dashboard on this machine, until Ctrl-C."""
-    from phenotree.imports import require
+    from phenotree.core.imports import require
 
     require("dash")
-    from phenotree.variants.dashboard import dashboard_server
+    from phenotree.variants.app.dashboard import dashboard_server
 
     server = dashboard_server(_open(store, model), port, prior)
     print(f"Open http://{server.host}:{server.port}/", flush=True)
@@ -175,7 +175,7 @@ def dashboard(
 
 
 def _open(store: Path, model: Path | None) -> Any:
-    from phenotree.variants.lookup import Lookup
+    from phenotree.variants.app.lookup import Lookup
 
     opened = Lookup(store, model or (_MODEL if _MODEL.exists() else None))
     if not opened.predictor:

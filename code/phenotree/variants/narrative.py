@@ -3,13 +3,13 @@
 import pandas as pd
 
 from phenotree.report.wording import counted, joined, number, percent
-from phenotree.variants import describing
-from phenotree.variants.columns import SOURCES, has_any
-from phenotree.variants.evaluation import ALL_SOURCES, AT_RANDOM, BY_GENE, Evaluation, scores
-from phenotree.variants.features import is_missense
-from phenotree.variants.lookup import Answer
-from phenotree.variants.predictor import Predictor
-from phenotree.variants.terms import plain_term
+from phenotree.variants.app import describing
+from phenotree.variants.app.lookup import Answer
+from phenotree.variants.io.columns import SOURCES, has_any
+from phenotree.variants.io.terms import plain_term
+from phenotree.variants.model.evaluation import ALL_SOURCES, AT_RANDOM, BY_GENE, Evaluation, scores
+from phenotree.variants.model.features import is_missense
+from phenotree.variants.model.predictor import Predictor
 
 _SCORES = {
     "accuracy": "Accuracy",

@@ -8,10 +8,10 @@ from sklearn.metrics import precision_recall_curve, roc_curve
 
 from phenotree.report.classifiers import draw_calibration, draw_confusion
 from phenotree.report.theme import INK, MUTED, colour, new_figure, new_grid, notice, themed
-from phenotree.variants.evaluation import AT_RANDOM, BY_GENE, Evaluation
-from phenotree.variants.features import is_missense
-from phenotree.variants.model import BENIGN_BELOW, PATHOGENIC_ABOVE, calls_of
-from phenotree.variants.terms import plain_term
+from phenotree.variants.io.terms import plain_term
+from phenotree.variants.model.evaluation import AT_RANDOM, BY_GENE, Evaluation
+from phenotree.variants.model.features import is_missense
+from phenotree.variants.model.pathogenicity import BENIGN_BELOW, PATHOGENIC_ABOVE, calls_of
 
 _TIERS = {"sequence": colour(0), "full": colour(1)}
 _CALLS = ["benign", "ambiguous", "pathogenic"]

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from phenotree.imports import require
-from phenotree.learning.seeds import stream
-from phenotree.variants.builds import SIMULATED
-from phenotree.variants.columns import KEY
+from phenotree.core.imports import require
+from phenotree.core.seeds import stream
+from phenotree.variants.io.builds import SIMULATED
+from phenotree.variants.io.columns import KEY
 
 _CODE = "KNKNTTTTRSRSIIMIQHQHPPPPRRRRLLLLEDEDAAAAGGGGVVVV*Y*YSSSS*CWCLFLF"
 _CODONS = dict(zip(map("".join, product("ACGT", repeat=3)), _CODE, strict=True))

@@ -6,17 +6,17 @@ from typing import Any
 
 import pandas as pd
 
+from phenotree.core.errors import check_number
+from phenotree.core.imports import require
+from phenotree.core.seeds import stream
 from phenotree.datasets.catalogue import CATALOGUE, file_of
-from phenotree.errors import check_number
-from phenotree.imports import require
-from phenotree.learning.seeds import stream
 from phenotree.tables.roles import as_list
-from phenotree.variants.annotation import Annotator, annotate
-from phenotree.variants.building import build_store
-from phenotree.variants.lookup import Lookup, parse_variant
-from phenotree.variants.predictor import checked_prior
-from phenotree.variants.reading import read_variants
-from phenotree.variants.scanning import TabFile
+from phenotree.variants.annotation.annotator import Annotator, annotate
+from phenotree.variants.annotation.building import build_store
+from phenotree.variants.app.lookup import Lookup, parse_variant
+from phenotree.variants.io.reading import read_variants
+from phenotree.variants.io.scanning import TabFile
+from phenotree.variants.model.predictor import checked_prior
 from phenotree.variants.simulation import simulate_sources
 
 STORE, MODEL = "variants.parquet", "variants.phenotree"

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy import sparse
 
 from phenotree.causal.balancing import cross_table
-from phenotree.learning.estimates import Z95
-from phenotree.learning.testing import centred_ranks
+from phenotree.stats.estimates import Z95
+from phenotree.stats.significance import centred_ranks
 
 LEVEL = 0.05
 _TABLES = 9999

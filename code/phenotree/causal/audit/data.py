@@ -2,24 +2,24 @@
 
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from phenotree.causal.counts import whole_counts
-from phenotree.causal.kmers import encode_kmers, kmer_names
-from phenotree.causal.repertoires import Repertoires
-from phenotree.errors import InputError, check_number, listing
+from phenotree.causal.airr.kmers import encode_kmers, kmer_names
+from phenotree.causal.airr.repertoires import Repertoires
+from phenotree.causal.rnaseq.counts import whole_counts
+from phenotree.core.errors import InputError, check_number, listing
 from phenotree.tables.cells import as_numbers, count_levels, is_gap, level_key
+from phenotree.tables.io.reading import as_table, find_column
 from phenotree.tables.kinds import KindSpec, infer_schema
 from phenotree.tables.outcomes import Outcome
 from phenotree.tables.quantifier import Quantifier
-from phenotree.tables.reading import as_table, find_column
 from phenotree.tables.roles import Names, assign_roles, group_numbers
 
 #: A table or counts; or repertoires, in the sample sheet's order or keyed by their names in it.
-Measurements: TypeAlias = pd.DataFrame | Repertoires | Mapping[str, Any]
+type Measurements = pd.DataFrame | Repertoires | Mapping[str, Any]
 GAP = " is missing"
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from phenotree.causal.graph import Bernoulli, CausalGraph, Node
-from phenotree.errors import check_number
+from phenotree.core.errors import check_number
 
 _SITES, _MARKERS = 3, 3
 

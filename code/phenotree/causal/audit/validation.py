@@ -11,11 +11,11 @@ from sklearn.preprocessing import StandardScaler
 from phenotree.causal.audit.association import margin, stratified_auc
 from phenotree.causal.audit.data import Audited
 from phenotree.causal.balancing import cross_table, deconfounding_weights
-from phenotree.causal.lasso import Tuning, fit_lasso
-from phenotree.learning.estimates import FEWEST_PATIENTS
-from phenotree.learning.parallel import parallel_map
-from phenotree.learning.seeds import draw_seed, stream
+from phenotree.causal.experiments.lasso import Tuning, fit_lasso
+from phenotree.core.parallel import parallel_map
+from phenotree.core.seeds import draw_seed, stream
 from phenotree.learning.splits import stratified_folds
+from phenotree.stats.estimates import FEWEST_PATIENTS
 
 _FOLDS, _MOST_SITE_FOLDS = 5, 20
 _TUNING = Tuning(n_folds=3, steps=8, depth=0.02)

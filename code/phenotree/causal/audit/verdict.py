@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,14 +10,14 @@ import pandas as pd
 from phenotree.causal.audit.association import LEVEL, Entanglement, entanglement, site_links
 from phenotree.causal.audit.data import Audited, Measurements
 from phenotree.causal.audit.validation import validate
-from phenotree.learning.effort import for_effort
-from phenotree.learning.estimates import FEWEST_PATIENTS
-from phenotree.learning.seeds import stream
+from phenotree.core.effort import for_effort
+from phenotree.core.seeds import stream
 from phenotree.learning.splits import one_row_each, sample_groups
+from phenotree.stats.estimates import FEWEST_PATIENTS
 from phenotree.tables.kinds import KindSpec
 from phenotree.tables.roles import Names
 
-Verdict: TypeAlias = Literal[
+type Verdict = Literal[
     "inseparable", "too few", "confounded", "site effect", "uneven outcome", "no sign"
 ]
 

@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 
 from phenotree.causal.audit.association import LEVEL
+from phenotree.causal.audit.study import Opened
 from phenotree.causal.audit.verdict import ShiftAudit
-from phenotree.causal.audit_study import Opened
-from phenotree.learning.estimates import FEWEST_PATIENTS
 from phenotree.report.wording import (
     NOT_ESTIMABLE,
     counted,
@@ -15,6 +14,7 @@ from phenotree.report.wording import (
     stated_p,
     unused_columns,
 )
+from phenotree.stats.estimates import FEWEST_PATIENTS
 
 SCHEMES = {
     "random_folds": "Random folds",

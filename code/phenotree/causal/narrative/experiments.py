@@ -5,12 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from phenotree.causal.experiments.count_batches import FALSE_DISCOVERY_RATE
+from phenotree.causal.experiments.published import PUBLISHED, Published, Spread
+from phenotree.causal.experiments.remedies import BREAKING_RISE, breaking_points
+from phenotree.causal.experiments.study import AS_PUBLISHED, SIMULATED
+from phenotree.causal.experiments.trials import Scenario
 from phenotree.causal.graph import CausalGraph
-from phenotree.causal.published import PUBLISHED, Published, Spread
-from phenotree.causal.remedies import BREAKING_RISE, breaking_points
-from phenotree.causal.rnaseq import FALSE_DISCOVERY_RATE
-from phenotree.causal.study import AS_PUBLISHED, SIMULATED
-from phenotree.causal.trials import Scenario
 from phenotree.datasets.catalogue import CATALOGUE
 from phenotree.report.wording import counted, joined, percent
 

@@ -8,7 +8,6 @@ from matplotlib.ticker import PercentFormatter
 
 from phenotree.causal.audit.verdict import ShiftAudit
 from phenotree.causal.narrative.audit import SCHEMES, leading_features
-from phenotree.learning.estimates import wilson_interval
 from phenotree.report.theme import (
     FAINT,
     MUTED,
@@ -20,6 +19,7 @@ from phenotree.report.theme import (
     themed,
 )
 from phenotree.report.wording import NOT_ESTIMABLE
+from phenotree.stats.estimates import wilson_interval
 
 _MOST_SITES = 25
 _TOO_FEW = "There are too few patients."

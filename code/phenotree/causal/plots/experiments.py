@@ -8,14 +8,14 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
+from phenotree.causal.experiments.count_batches import FALSE_DISCOVERY_RATE
+from phenotree.causal.experiments.scenarios import Runs
 from phenotree.causal.narrative.experiments import (
     REMEDY_NAMES,
     SWEEP_NAMES,
     published_for,
     title_of,
 )
-from phenotree.causal.rnaseq import FALSE_DISCOVERY_RATE
-from phenotree.causal.scenarios import Runs
 from phenotree.report.theme import FAINT, INK, MUTED, colour, new_grid, notice, themed, wrapped
 
 _ORIGINS = {

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import logit
 from sklearn.base import clone
 
+from phenotree.core.seeds import draw_seed
 from phenotree.learning.experts.expert import bounded_logit
-from phenotree.learning.seeds import draw_seed
 from phenotree.storage.archive import storable
 
 Generator = np.random.Generator

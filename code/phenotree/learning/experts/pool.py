@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from phenotree.errors import InputError, check_choice
+from phenotree.core.errors import InputError, check_choice
 from phenotree.learning.experts import linear, others, splines, trees
 from phenotree.learning.experts.expert import Expert
 

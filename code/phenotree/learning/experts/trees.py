@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from phenotree.core.seeds import draw_seed
 from phenotree.learning.boosting import REPEATABLE
 from phenotree.learning.experts.expert import bounded_logit, whole
 from phenotree.learning.forest import BinnedRows, Forest, Nodes, grow_tree, mean_vote
-from phenotree.learning.seeds import draw_seed
 from phenotree.storage.archive import storable
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ import traitlets
 
 from phenotree.report.workspace import table_html
 from phenotree.tables.cells import level_key
-from phenotree.tables.reading import find_column
+from phenotree.tables.io.reading import find_column
 from phenotree.trajectories.cohort import PlacedCohort
 from phenotree.trajectories.explorer.page import SCRIPT, map_data
 

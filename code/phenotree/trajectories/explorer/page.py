@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from phenotree.learning.estimates import FEWEST_PATIENTS
 from phenotree.report.wording import interval, number, percent
+from phenotree.stats.estimates import FEWEST_PATIENTS
 from phenotree.trajectories.cohort import PlacedCohort
 
 SCRIPT = Path(__file__).with_name("map.js").read_text(encoding="utf-8")

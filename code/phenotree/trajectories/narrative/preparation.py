@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from phenotree.learning.estimates import FEWEST_PATIENTS
 from phenotree.report.wording import counted, joined, percent
+from phenotree.stats.estimates import FEWEST_PATIENTS
 from phenotree.tables import audit
 from phenotree.tables.cells import is_gap
 from phenotree.tables.roles import group_numbers

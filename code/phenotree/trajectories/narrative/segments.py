@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from phenotree.learning.estimates import FEWEST_PATIENTS
 from phenotree.report.wording import NOT_ESTIMABLE, interval, number, p_value, percent
+from phenotree.stats.estimates import FEWEST_PATIENTS
 from phenotree.trajectories.associations import Associations
 from phenotree.trajectories.cohort import PlacedCohort
-from phenotree.trajectories.measures import Measure
+from phenotree.trajectories.describe.measures import Measure
 from phenotree.trajectories.narrative.tree import size
 from phenotree.trajectories.survival import hazard_ratios
 

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from phenotree.learning.estimates import FEWEST_PATIENTS, Estimate
 from phenotree.report.wording import counted, interval, joined, number, percent
+from phenotree.stats.estimates import FEWEST_PATIENTS, Estimate
 from phenotree.trajectories.cohort import PlacedCohort
-from phenotree.trajectories.complexity import accuracy_and_complexity
-from phenotree.trajectories.curves import curves
-from phenotree.trajectories.measures import Measure
-from phenotree.trajectories.structure import BRANCHING, NO_STRUCTURE
+from phenotree.trajectories.describe.curves import curves
+from phenotree.trajectories.describe.measures import Measure
+from phenotree.trajectories.validate.complexity import accuracy_and_complexity
+from phenotree.trajectories.validate.structure import BRANCHING, NO_STRUCTURE
 
 
 def segments(cohort: PlacedCohort) -> pd.DataFrame:

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from phenotree.report.wording import counted, interval, joined, percent, stated_p
-from phenotree.trajectories import validation
 from phenotree.trajectories.cohort import PlacedCohort
-from phenotree.trajectories.manifolds import STANDS_IN_FOR, Flattening
-from phenotree.trajectories.stability import Stability
-from phenotree.trajectories.structure import ALPHA, BRANCHING, GRADIENT, StructureTest
+from phenotree.trajectories.describe.manifolds import STANDS_IN_FOR, Flattening
+from phenotree.trajectories.validate import second_cohort
+from phenotree.trajectories.validate.stability import Stability
+from phenotree.trajectories.validate.structure import ALPHA, BRANCHING, GRADIENT, StructureTest
 
 
 def verdict(test: StructureTest | None) -> str:
@@ -119,7 +119,7 @@ def manifold_finding(flattenings: list[Flattening], rows: int) -> list[str]:
 
 
 def validation_finding(cohort: PlacedCohort) -> list[str]:
-    shares, placed = validation.occupancy(cohort), cohort.placed
+    shares, placed = second_cohort.occupancy(cohort), cohort.placed
     shift = (shares["here"] - shares["training"]).abs().sum() / 2
     text = (
         f"Of {counted(len(placed), cohort.unit)}, {percent(placed['far_from_tree'].mean())} lie "
@@ -129,7 +129,7 @@ def validation_finding(cohort: PlacedCohort) -> list[str]:
         f"that it does not know. To match that cohort, {percent(shift)} would have to change "
         f"{cohort.part}."
     )
-    if np.isnan(area := validation.discrimination(cohort)):
+    if np.isnan(area := second_cohort.discrimination(cohort)):
         return [text]
     everyone = cohort.means(np.ones((1, len(placed))), cohort.outcomes[:1])
     observed = interval(*(field[0, 0] for field in everyone), is_share=True)

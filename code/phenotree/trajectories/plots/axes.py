@@ -4,7 +4,7 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, MaxNLocator, MultipleLocator
 
 from phenotree.report.theme import short
-from phenotree.trajectories.measures import Measure
+from phenotree.trajectories.describe.measures import Measure
 
 
 def format_values(axis: Axis, measure: Measure) -> None:

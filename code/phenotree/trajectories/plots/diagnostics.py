@@ -17,13 +17,13 @@ from phenotree.report.theme import (
     themed,
 )
 from phenotree.trajectories.cohort import PlacedCohort
-from phenotree.trajectories.complexity import accuracy_and_complexity
-from phenotree.trajectories.manifolds import Flattening
-from phenotree.trajectories.measures import Measure
+from phenotree.trajectories.describe.manifolds import Flattening
+from phenotree.trajectories.describe.measures import Measure
+from phenotree.trajectories.fit.shape_search import Selection
 from phenotree.trajectories.plots.axes import format_values
 from phenotree.trajectories.plots.metro import segment_handles
-from phenotree.trajectories.selection import Selection
-from phenotree.trajectories.structure import StructureTest
+from phenotree.trajectories.validate.complexity import accuracy_and_complexity
+from phenotree.trajectories.validate.structure import StructureTest
 
 
 @themed()

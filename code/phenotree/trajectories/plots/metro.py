@@ -15,7 +15,6 @@ from scipy import sparse
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
-from phenotree.learning.estimates import FEWEST_PATIENTS
 from phenotree.report.theme import (
     INK,
     MUTED,
@@ -27,8 +26,9 @@ from phenotree.report.theme import (
     themed,
     wrapped,
 )
+from phenotree.stats.estimates import FEWEST_PATIENTS
 from phenotree.trajectories.cohort import PlacedCohort, membership_of
-from phenotree.trajectories.measures import Measure
+from phenotree.trajectories.describe.measures import Measure
 from phenotree.trajectories.plots.axes import format_values
 
 # How far the patients spread from their edge, as a share of the map's width.

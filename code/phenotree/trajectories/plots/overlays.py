@@ -11,12 +11,12 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Wedge
 from numpy.typing import ArrayLike
 
-from phenotree.errors import InputError
-from phenotree.learning.estimates import FEWEST_PATIENTS
+from phenotree.core.errors import InputError
 from phenotree.report.theme import FAINT, INK, MUTED, colour, notice, short, themed
 from phenotree.report.wording import number, percent
+from phenotree.stats.estimates import FEWEST_PATIENTS
 from phenotree.trajectories.cohort import PlacedCohort
-from phenotree.trajectories.measures import Measure
+from phenotree.trajectories.describe.measures import Measure
 from phenotree.trajectories.plots.metro import (
     draw_edges,
     draw_signs,

@@ -5,8 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from phenotree.learning.components import elbow
-from phenotree.learning.estimates import FEWEST_PATIENTS
+from phenotree.geometry.components import elbow
 from phenotree.report.missingness import missingness_map
 from phenotree.report.theme import (
     INK,
@@ -19,6 +18,7 @@ from phenotree.report.theme import (
     themed,
 )  # fmt: skip
 from phenotree.report.wording import percent
+from phenotree.stats.estimates import FEWEST_PATIENTS
 from phenotree.trajectories.model import TrajectoryModel
 from phenotree.trajectories.study import Progress
 

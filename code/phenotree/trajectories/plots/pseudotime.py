@@ -8,8 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from scipy.cluster.hierarchy import leaves_list, linkage
 
-from phenotree.errors import check_choice
-from phenotree.learning.estimates import Estimate
+from phenotree.core.errors import check_choice
 from phenotree.report.theme import (
     DIVERGING,
     FAINT,
@@ -23,9 +22,10 @@ from phenotree.report.theme import (
     themed,
     wrapped,
 )
+from phenotree.stats.estimates import Estimate
 from phenotree.trajectories.cohort import PlacedCohort
-from phenotree.trajectories.curves import curves
-from phenotree.trajectories.measures import Measure
+from phenotree.trajectories.describe.curves import curves
+from phenotree.trajectories.describe.measures import Measure
 from phenotree.trajectories.plots.axes import format_values
 
 _MOST_HEATMAP_ROWS = 130

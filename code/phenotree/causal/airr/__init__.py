@@ -1,0 +1,1 @@
+"""Adaptive immune receptor repertoires: read, simulate and encode them."""

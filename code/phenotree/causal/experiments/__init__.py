@@ -1,0 +1,1 @@
+"""The simulated experiments on confounding, selection and batch effects."""

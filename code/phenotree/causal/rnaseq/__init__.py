@@ -1,0 +1,1 @@
+"""Read counts: batch correction and differential expression."""

@@ -1,0 +1,47 @@
+"""Import late: a package's public names, and the libraries that only an extra installs."""
+
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from typing import Any
+
+from phenotree.core.errors import InputError
+
+_EXTRAS = {
+    "bed_reader": "genotypes",
+    "dash": "variants",
+    "distributed": "cluster",
+    "duckdb": "variants",
+    "elpigraph": "elpigraph",
+    "fancyimpute": "fancyimpute",
+    "pyBigWig": "variants",
+    "pysam": "variants",
+}
+
+
+def require(module: str) -> Any:
+    """Import a library of one of the extras, or say how to get it."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        extra = _EXTRAS[module]
+        raise InputError(
+            f"This needs {module}, which is in the extra {extra!r}. In phenotree's folder, run: "
+            f'pip install ".[{extra}]"'
+        ) from error
+
+
+def on_first_use(
+    package: str, homes: Mapping[str, str | None]
+) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+    """Return a package's `__getattr__` and `__dir__`, which keep `phenotree --help` instant.
+
+    `homes` gives the module that defines each name, or None if the name is itself a subpackage.
+    """
+
+    def find(name: str) -> Any:
+        if name not in homes:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        module = import_module(f"{package}.{homes[name] or name}")
+        return getattr(module, name) if homes[name] else module
+
+    return find, lambda: sorted(import_module(package).__all__)

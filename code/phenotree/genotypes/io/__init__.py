@@ -1,0 +1,1 @@
+"""Read PLINK files, phenotypes and GWAS summary statistics."""

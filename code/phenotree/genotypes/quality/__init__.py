@@ -1,0 +1,1 @@
+"""Quality control of SNPs and samples, and their ancestry."""

@@ -1,0 +1,83 @@
+"""Which SNPs and people are typed well enough to learn from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from phenotree.core.errors import InputError, check_number
+from phenotree.genotypes.io import kernels
+from phenotree.genotypes.io.cohort import Cohort
+from phenotree.genotypes.io.passes import genotype_counts, mean_dosages, missing_counts
+from phenotree.storage.archive import storable
+
+_NOT_DIPLOID = ["X", "Y", "MT"]
+#: Mixed ancestry lowers heterozygosity at every SNP, at some by several times the average.
+_MIXTURE_ALLOWANCE = 8
+
+
+@storable
+@dataclass(frozen=True, kw_only=True)
+class Filters:
+    """The least that a SNP, or a person, must reach. 0 turns a filter off."""
+
+    call_rate: float = 0.95
+    frequency: float = 0.01
+    hardy_weinberg: float = 1e-6
+    person_call_rate: float = 0.9
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            check_number(f"The filter {name}", value, 0, 0.5 if name == "frequency" else 1)
+
+
+def snp_quality(cohort: Cohort, filters: Filters | None = None) -> pd.DataFrame:
+    """Return each SNP's call rate, frequency of a1, Hardy–Weinberg p, and the filter it `fails`.
+
+    Equilibrium is tested among those who are not cases, since a risk allele may break it in cases.
+    """
+    filters = filters or Filters()
+    counts = genotype_counts(cohort)
+    is_case = cohort.status == 1
+    unaffected = counts - genotype_counts(cohort.take(is_case)) if is_case.any() else counts
+    kernels.hardy_weinberg(unaffected, p := np.empty(len(counts)))
+    call_rate, frequency = counts.sum(axis=1) / len(cohort), mean_dosages(counts) / 2
+    minor = np.minimum(frequency, 1 - frequency)
+    reasons = {
+        "sex chromosome or mitochondrial": cohort.snps["chrom"].isin(_NOT_DIPLOID).to_numpy(),
+        "call rate": call_rate < filters.call_rate,
+        "allele frequency": (minor < filters.frequency) | (minor == 0),
+        "Hardy–Weinberg": (p < filters.hardy_weinberg) & ~_mixture_explains(unaffected),
+    }
+    fails = pd.Categorical.from_codes(
+        np.select(list(reasons.values()), range(len(reasons)), -1), list(reasons)
+    )
+    columns = {"call_rate": call_rate, "frequency": frequency, "hardy_weinberg": p, "fails": fails}
+    return pd.DataFrame(columns, index=cohort.snps.index)
+
+
+def person_call_rates(cohort: Cohort) -> np.ndarray:
+    """Judge people on the SNPs that most have, so that a merge of two arrays fails nobody."""
+    typed = cohort.take_snps(genotype_counts(cohort).sum(axis=1) > 0.8 * len(cohort))
+    return 1 - missing_counts(typed) / max(len(typed.snps), 1)
+
+
+def fit_to_learn_from(cohort: Cohort, filters: Filters) -> Cohort:
+    """Keep the people who have a status, and enough genotypes."""
+    known = cohort.labelled()
+    is_typed = person_call_rates(known) >= filters.person_call_rate
+    if is_typed.mean() < 0.5:
+        raise InputError(
+            f"{(~is_typed).sum():,} of {len(known):,} people have a call rate below "
+            f"{filters.person_call_rate:g}. Check the genotypes, or lower person_call_rate."
+        )
+    return known.take(is_typed).labelled()
+
+
+def _mixture_explains(counts: np.ndarray) -> np.ndarray:
+    """Mark the shortfalls of heterozygotes that are in line with the cohort's as a whole."""
+    dosage = mean_dosages(counts)
+    expected = counts.sum(axis=1) * dosage * (1 - dosage / 2)
+    shortfall = 1 - counts[:, 1] / np.maximum(expected, 1e-9)
+    usual = np.median(shortfall[expected > 10]) if (expected > 10).any() else 0
+    return (shortfall > 0) & (shortfall < _MIXTURE_ALLOWANCE * usual) & (shortfall < 0.9)

@@ -1,0 +1,1 @@
+"""From summary statistics to a polygenic score: align, clump and sum."""

@@ -1,0 +1,1 @@
+"""Stacks of experts on genotypes, in one cohort or across repositories."""

@@ -1,0 +1,1 @@
+"""Structure in plain arrays: principal components and principal trees."""

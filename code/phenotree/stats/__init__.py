@@ -1,0 +1,1 @@
+"""Intervals, tests, regression, survival and pooling, each written once."""

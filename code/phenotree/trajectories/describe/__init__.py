@@ -1,0 +1,1 @@
+"""What the patients are like in each part of the structure."""

@@ -1,0 +1,68 @@
+"""Variables and risks along pseudotime, with confidence bands."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import rankdata
+
+from phenotree.stats.estimates import FEWEST_PATIENTS, Estimate
+from phenotree.trajectories.cohort import PlacedCohort
+from phenotree.trajectories.describe.measures import Measure
+
+_POINTS = 25
+# Windows are this share of a trajectory's rows wide, times rows^(−1/5).
+_BANDWIDTH = 0.3
+
+
+class Curves(NamedTuple):
+    """Smooth means along one trajectory, as (points, measures) arrays."""
+
+    pseudotime: np.ndarray
+    estimate: Estimate
+
+
+def curves(cohort: PlacedCohort, measures: Sequence[Measure]) -> dict[str, Curves]:
+    """Smooth measures along every trajectory. One too thin or too tied to smooth has no points.
+
+    Each point is a Gaussian-weighted mean over neighbouring ranks of pseudotime, drawn at the
+    same weighted mean of pseudotime. So every point rests on equally many patients, and a
+    straight trend is not flattened at its ends.
+    """
+    result = {}
+    for name, rows in cohort.on_trajectory.items():
+        times = cohort.pseudotime[rows]
+        windows = np.zeros((0, len(rows)))
+        if len(times) >= 2 * FEWEST_PATIENTS and np.ptp(times) > 1e-9:
+            width = max(_BANDWIDTH * len(times) ** 0.8, FEWEST_PATIENTS)
+            centres = np.linspace(1, len(times), _POINTS)
+            windows = np.zeros((_POINTS, len(rows)))
+            offsets = (rankdata(times) - centres[:, None]) / width
+            windows[:, rows] = np.exp(-0.5 * (offsets**2 - (offsets**2).min(axis=1, keepdims=True)))
+        pseudotime = windows @ cohort.pseudotime / windows.sum(axis=1)
+        result[name] = Curves(pseudotime, cohort.means(windows, measures))
+    return result
+
+
+def variance_explained(cohort: PlacedCohort, measures: Sequence[Measure]) -> np.ndarray:
+    """Return the R² of each trajectory's curve for each measure, as (trajectories, measures)."""
+    explained = np.full((len(cohort.on_trajectory), len(measures)), np.nan)
+    for row, (name, smooth) in enumerate(curves(cohort, measures).items()):
+        rows = cohort.on_trajectory[name]
+        for index, measure in enumerate(measures):
+            seen = rows & ~np.isnan(measure.values)
+            curve = smooth.estimate.value[:, index]
+            known = ~np.isnan(curve)
+            if known.sum() > 1 and np.ptp(values := measure.values[seen]) > 0:
+                fitted = np.interp(cohort.pseudotime[seen], smooth.pseudotime[known], curve[known])
+                explained[row, index] = max(0, 1 - np.mean((values - fitted) ** 2) / values.var())
+    return explained
+
+
+def most_changing(cohort: PlacedCohort, count: int) -> list[Measure]:
+    """Return the variables that pseudotime explains best on some trajectory, one for a column."""
+    best = np.nan_to_num(variance_explained(cohort, cohort.variables)).max(axis=0)
+    chosen: dict[object, Measure] = {}
+    for index in np.argsort(-best, kind="stable"):
+        chosen.setdefault(cohort.variables[index].column, cohort.variables[index])
+    return list(chosen.values())[:count]

@@ -1,0 +1,82 @@
+"""The space in which the tree grows: principal components of the imputed, quantified table."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from phenotree.geometry.components import principal_axes
+from phenotree.impute.base import Imputer
+from phenotree.storage.archive import storable
+from phenotree.tables.quantifier import Quantifier
+
+_BLOCK_CELLS = 500_000
+
+
+class Embedded(NamedTuple):
+    points: np.ndarray
+    #: Each row's squared distance from the space of the components.
+    left_over: np.ndarray
+
+
+@storable
+@dataclass(frozen=True)
+class Embedding:
+    """The way from a row's codes to its coordinates."""
+
+    imputer: Imputer
+    quantifier: Quantifier
+    mean: np.ndarray
+    #: One column for each component that is kept.
+    axes: np.ndarray
+    #: Of every component, kept or not.
+    variances: np.ndarray
+    #: For each variable, the most variance that a gap in it can add to a typical coordinate.
+    gap_variances: np.ndarray
+
+    @classmethod
+    def fit(cls, imputer: Imputer, quantifier: Quantifier, filled_scores: np.ndarray) -> Self:
+        """Find all the components. `keeping` then picks the leading ones."""
+        mean, variances, axes = principal_axes(filled_scores)
+        return cls(imputer, quantifier, mean, axes, variances, np.empty(0))
+
+    def keeping(self, n_components: int) -> Self:
+        axes = self.axes[:, :n_components].copy()
+        by_score = (self.axes**2 @ self.variances) * np.average(
+            axes**2, axis=1, weights=self.variances[:n_components]
+        )
+        starts = [block.start for block in self.quantifier.blocks]
+        return replace(self, axes=axes, gap_variances=np.add.reduceat(by_score, starts))
+
+    @property
+    def variance_kept(self) -> float:
+        return float(self.variances[: self.axes.shape[1]].sum() / self.variances.sum())
+
+    def scores(self, codes: np.ndarray) -> np.ndarray:
+        return self.quantifier.score_codes(self.imputer.fill_codes(codes))
+
+    def embed(self, codes: np.ndarray) -> Embedded:
+        points, left_over = np.empty((len(codes), self.axes.shape[1])), np.empty(len(codes))
+        step = max(1, _BLOCK_CELLS // len(self.mean))
+        for start in range(0, len(codes), step):
+            rows = slice(start, start + step)
+            centred = self.scores(codes[rows]) - self.mean
+            points[rows] = centred @ self.axes
+            left_over[rows] = np.einsum("ij,ij->i", centred, centred) - (points[rows] ** 2).sum(
+                axis=1
+            )
+        return Embedded(points, np.maximum(left_over, 0))
+
+    def draw(self, codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Return coordinates that vary as much as the gaps leave them uncertain.
+
+        Each row with gaps borrows the error that the imputer makes on a random other row, when
+        that row is given the same gaps. This works with any imputer.
+        """
+        points, gaps = self.embed(codes).points, np.isnan(codes)
+        rows = np.flatnonzero(gaps.any(axis=1))
+        donors = rng.integers(len(codes), size=len(rows))
+        points[rows] += (
+            points[donors] - self.embed(np.where(gaps[rows], np.nan, codes[donors])).points
+        )
+        return points

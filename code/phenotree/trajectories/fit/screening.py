@@ -1,0 +1,97 @@
+"""Decide which columns and rows may shape the tree."""
+
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from phenotree.core.errors import InputError, listing
+from phenotree.storage.archive import storable
+from phenotree.tables.cells import level_key
+from phenotree.tables.io.reading import find_column
+from phenotree.tables.kinds import KindSpec, infer_schema
+from phenotree.tables.schema import Schema
+
+FEWEST_ROWS = 20
+FEWEST_VARIABLES = 2
+
+
+@storable
+@dataclass(frozen=True)
+class Screening:
+    """The variables of a model, and the fate of every other column."""
+
+    #: The variables that shape the tree. Its `left_out` covers the unusable and the too sparse.
+    schema: Schema
+    #: Variables that are only described: the too sparse, and those the user set aside for it.
+    described: Schema
+    roles: dict[Hashable, str]
+    max_row_missing: float
+
+    @property
+    def usable(self) -> Schema:
+        return Schema([*self.schema.columns, *self.described.columns])
+
+    def fits(self, codes: np.ndarray) -> np.ndarray:
+        """Mark the rows that are complete enough to shape the tree."""
+        return np.isnan(codes).mean(axis=1) <= self.max_row_missing + 1e-12
+
+
+def screen(
+    table: pd.DataFrame,
+    roles: dict[Hashable, str],
+    *,
+    shaping_roles: Collection[str],
+    kinds: Mapping[Any, KindSpec] | None,
+    max_column_missing: float,
+    max_row_missing: float,
+) -> tuple[Screening, np.ndarray]:
+    """Return the screening, and the codes of its variables for every row."""
+    if len(table) < FEWEST_ROWS:
+        raise InputError(
+            f"Too few rows: the table has {len(table)}, and a tree needs {FEWEST_ROWS}."
+        )
+    set_aside = {name: role for name, role in roles.items() if role not in shaping_roles}
+    # In order of name, so that the order of the file's columns cannot affect any seeded step.
+    names = sorted(
+        (name for name in table if set_aside.get(name) in (None, "described")), key=level_key
+    )
+    if not names:
+        raise InputError("No usable variable is left once the id, outcomes and time are set aside.")
+    stated = {find_column(table, name): spec for name, spec in (kinds or {}).items()}
+    usable = infer_schema(table[names], {name: stated[name] for name in names if name in stated})
+
+    codes = usable.encode(table)
+    left_out = dict(usable.left_out)
+    for name, share in zip(usable.names, np.isnan(codes).mean(axis=0), strict=True):
+        if share > max_column_missing + 1e-12 and name not in set_aside:
+            left_out[name] = (
+                f"is {100 * share:.3g}% missing, over the limit of {max_column_missing:.0%}"
+            )
+    shapes_tree = np.array(
+        [name not in left_out and name not in set_aside for name in usable.names]
+    )
+    if shapes_tree.sum() < FEWEST_VARIABLES:
+        reasons = "".join(f" {name!r} {why}." for name, why in list(left_out.items())[:12])
+        raise InputError(
+            f"A tree needs {FEWEST_VARIABLES} usable variables, and the table has "
+            f"{shapes_tree.sum()}.{reasons}"
+        )
+    screening = Screening(
+        Schema(list(compress(usable.columns, shapes_tree)), left_out),
+        Schema(list(compress(usable.columns, ~shapes_tree))),
+        roles,
+        max_row_missing,
+    )
+    codes = codes if shapes_tree.all() else codes[:, shapes_tree]
+    if (count := int(screening.fits(codes).sum())) < FEWEST_ROWS:
+        worst = np.argsort(-np.isnan(codes).mean(axis=0), kind="stable")[:3]
+        raise InputError(
+            f"Too few rows: {count} of {len(table)} have at most {max_row_missing:.0%} of their "
+            f"values missing, and a tree needs {FEWEST_ROWS}. Raise max_row_missing, or ignore "
+            f"the sparsest columns: {listing(screening.schema.names[index] for index in worst)}."
+        )
+    return screening, codes

@@ -1,0 +1,1 @@
+"""How patients move from one visit to the next."""

@@ -1,0 +1,1 @@
+"""Whether the structure is real, stable and useful, here and in a second cohort."""

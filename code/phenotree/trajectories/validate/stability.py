@@ -1,0 +1,171 @@
+"""Which branches are real, and how sure is each patient's place? Refit the chain and see."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from phenotree.core.errors import check_number
+from phenotree.core.parallel import parallel_map
+from phenotree.core.seeds import draw_seed, stream
+from phenotree.geometry.tree.placement import project
+from phenotree.learning.splits import resample_groups
+from phenotree.tables.schema import Schema
+from phenotree.trajectories.fit.chain import Chain, Geometry
+from phenotree.trajectories.fit.roots import RootRule
+from phenotree.trajectories.fit.routes import Routes
+
+if TYPE_CHECKING:
+    from phenotree.trajectories.model import TrajectoryModel
+
+_MOST_ROWS = 5_000
+# Two segments are the same if this share of the rows in either is in both.
+_SAME_SEGMENT = 0.5
+
+
+@dataclass(frozen=True)
+class Stability:
+    """The answers of `TrajectoryModel.stability`. All describe `model`."""
+
+    #: A copy of the fitted model, without its unsupported branches.
+    model: TrajectoryModel = field(repr=False)
+    #: For each segment, the share of refits that have it.
+    support: pd.Series
+    #: The support of each segment that was removed.
+    removed: list[float]
+    #: For each row: `p_segment_1` and so on, `pseudotime_low` and `pseudotime_high`.
+    patients: pd.DataFrame = field(repr=False)
+    #: For each refit, its number of leaves and the rank correlation of its pseudotime with ours.
+    refits: pd.DataFrame = field(repr=False)
+
+
+class Cohort(NamedTuple):
+    """What a refit needs."""
+
+    schema: Schema
+    codes: np.ndarray
+    #: The rows that may shape a tree.
+    fits: np.ndarray
+    patients: np.ndarray
+    root_rule: RootRule
+
+
+class Refit(NamedTuple):
+    """Where one refit puts every row of the cohort."""
+
+    segments: np.ndarray
+    #: Pseudotime as a share of the rows, since refits differ in their units.
+    ranks: np.ndarray
+    n_leaves: int
+
+
+def refit_many(chain: Chain, cohort: Cohort, count: int, n_jobs: int | None) -> list[Refit]:
+    check_number("n_resamples", count, 2, whole=True)
+    return parallel_map(
+        partial(_refit, chain.suited_to(cohort.codes), cohort), range(count), n_jobs
+    )
+
+
+def drop_unsupported(
+    geometry: Geometry, points: np.ndarray, refits: list[Refit], min_support: float
+) -> tuple[Geometry, list[float]]:
+    """Remove the weakest segment and judge again, since the pieces that it split now rejoin."""
+    removed: list[float] = []
+    while len(geometry.skeleton.forks):
+        supports = support(
+            geometry.edge_segments[project(points, geometry.skeleton).edge],
+            refits,
+            geometry.edge_segments.max(),
+        )
+        if supports.min() >= min_support:
+            break
+        removed.append(float(supports.min()))
+        # A spurious fork also weakens the real segments around it, so the smallest goes first.
+        geometry = geometry.without(int(supports.index[supports < min_support].max()), points)
+    return geometry, removed
+
+
+def support(segments: np.ndarray, refits: list[Refit], count: int) -> pd.Series:
+    """Return the share of refits in which each segment has a twin, by Jaccard's index."""
+    found = np.zeros(count)
+    for refit in refits:
+        both = _overlap(segments, refit.segments, count)
+        either = both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both
+        # Half of a curve is no branch, however well it overlaps one.
+        is_alike = (refit.n_leaves > 2) == (count > 1)
+        found += is_alike & ((both / np.maximum(either, 1)).max(axis=1) >= _SAME_SEGMENT)
+    return pd.Series(
+        found / len(refits), pd.RangeIndex(1, count + 1, name="segment"), name="support"
+    )
+
+
+def summarise(
+    model: TrajectoryModel, placed: pd.DataFrame, refits: list[Refit], removed: list[float]
+) -> Stability:
+    segments, times = placed["segment"].to_numpy(), placed["pseudotime"].to_numpy()
+    count = len(model.routes_.segments)
+    chances = np.zeros((len(placed), count))
+    for refit in refits:
+        both = _overlap(segments, refit.segments, count)
+        twins = both.argmax(axis=0)
+        chances[np.arange(len(placed)), twins[refit.segments - 1]] += 1 / len(refits)
+    ranks = np.array([refit.ranks for refit in refits])
+    low, high = np.interp(
+        np.quantile(ranks, [0.025, 0.975], axis=0), np.linspace(0, 1, len(times)), np.sort(times)
+    )
+    patients = pd.DataFrame(
+        chances, placed.index, [f"p_segment_{number}" for number in range(1, count + 1)]
+    )
+    ours = _ranks(times)
+    return Stability(
+        model,
+        support(segments, refits, count),
+        removed,
+        patients.assign(
+            pseudotime_low=np.minimum(low, times), pseudotime_high=np.maximum(high, times)
+        ),
+        pd.DataFrame(
+            {
+                "leaves": [refit.n_leaves for refit in refits],
+                "agreement": [np.corrcoef(ours, refit.ranks)[0, 1] for refit in refits],
+            }
+        ),
+    )
+
+
+def _refit(chain: Chain, cohort: Cohort, number: int) -> Refit:
+    rng = stream(chain.random_state, "bootstrap", number)
+    fitting = np.flatnonzero(cohort.fits)
+    rows = fitting[resample_groups(cohort.patients[fitting], _MOST_ROWS, rng)]
+    if chain.min_segment_size:
+        chain = replace(
+            chain, min_segment_size=max(1, chain.min_segment_size * len(rows) // len(fitting))
+        )
+    # A patient drawn twice keeps one number, so that the copies are never split across folds.
+    geometry = replace(chain, random_state=draw_seed(rng), engine="native").run(
+        cohort.schema, cohort.codes[rows], cohort.patients[rows], draw=True
+    )
+    points = geometry.embedding.draw(cohort.codes, rng)
+    root, _ = cohort.root_rule.among(rows).choose(geometry.skeleton, points[rows])
+    routes = Routes(geometry.skeleton, geometry.edge_segments, root)
+    position = routes.place(points, geometry.variance)
+    return Refit(
+        position.segment.astype(np.int16),
+        _ranks(position.pseudotime),
+        len(geometry.skeleton.leaves),
+    )
+
+
+def _overlap(ours: np.ndarray, theirs: np.ndarray, count: int) -> np.ndarray:
+    """Count the rows in each pair of segments, which are numbered from 1."""
+    width = int(theirs.max())
+    return np.bincount((ours - 1) * width + theirs - 1, minlength=count * width).reshape(
+        count, width
+    )
+
+
+def _ranks(times: np.ndarray) -> np.ndarray:
+    return ((rankdata(times) - 1) / max(len(times) - 1, 1)).astype(np.float32)

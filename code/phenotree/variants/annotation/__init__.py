@@ -1,0 +1,1 @@
+"""Annotate variants from local sources, and store them."""

@@ -1,0 +1,1 @@
+"""Ask about variants: the lookup and its dashboard."""

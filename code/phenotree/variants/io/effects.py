@@ -1,0 +1,134 @@
+"""What a variant does to a transcript, from the fields of VEP, SnpEff, bcftools, CADD or dbNSFP."""
+
+import numpy as np
+import pandas as pd
+
+from phenotree.variants.io.columns import PLACE, by_distinct, column, extract
+from phenotree.variants.io.scores import canonical_places, listed_value, without_gaps
+from phenotree.variants.io.terms import MISSENSE, RANK, gravest, standard_terms
+from phenotree.variants.model.amino_acids import LETTERS
+
+_ALL, _FIRST, _TOTAL = "(?P<x>.+)", r"^(?P<x>\d+)", r"/(?P<x>\d+)"
+GENE_FIELDS = ["SYMBOL", "Gene_Name", "GeneName", "genename", "gene"]
+# For each of our columns: the fields that may hold it, best first, and the part that does.
+_FIELDS = {
+    "gene": dict.fromkeys(GENE_FIELDS, _ALL),
+    "transcript": dict.fromkeys(
+        ["Feature", "Feature_ID", "FeatureID", "transcript", "Ensembl_transcriptid"], _ALL
+    ),
+    "terms": dict.fromkeys(
+        ["ConsDetail", "terms", "Consequence", "consequence", "Annotation"], _ALL
+    ),
+    "aa_ref": {
+        "Amino_acids": r"^(?P<x>[A-Z*])(?:/|$)",
+        "amino_acid_change": r"^\d+(?P<x>[A-Z*])(?:>|$)",
+        "HGVS.p": r"p\.(?P<x>[A-Z][a-z]{2}|\*)\d",
+        **dict.fromkeys(["oAA", "aaref", "aa_ref"], _ALL),
+    },
+    "aa_alt": {
+        "Amino_acids": r"(?:^|/)(?P<x>[A-Z*])$",
+        "amino_acid_change": r"\d(?P<x>[A-Z*])$",
+        "HGVS.p": r"\d(?P<x>[A-Z][a-z]{2}|\*)$",
+        **dict.fromkeys(["nAA", "aaalt", "aa_alt"], _ALL),
+    },
+    "protein_pos": dict.fromkeys(
+        ["Protein_position", "AA.pos / AA.length", "amino_acid_change", "protPos", "aapos"], _FIRST
+    ),
+    "protein_length": dict.fromkeys(["Protein_position", "AA.pos / AA.length"], _TOTAL),
+    "exon": dict.fromkeys(["EXON", "INTRON", "Rank", "Exon", "Intron"], _FIRST),
+    "exon_count": dict.fromkeys(["EXON", "Exon"], _TOTAL),
+    "intron_count": dict.fromkeys(["INTRON", "Intron"], _TOTAL),
+    "rank_count": {"Rank": _TOTAL},
+    "splice_distance": dict.fromkeys(["HGVSc", "HGVS.c"], r"[cn]\.[-*]?\d+[-+](?P<x>\d+)"),
+    "cadd_splice": {"Dst2Splice": r"^(?P<x>-?\d+)"},
+}
+_TEXT = {"gene", "transcript", "terms", "aa_ref", "aa_alt"}
+_CANONICAL = ["MANE_SELECT", "CANONICAL", "PICK", "CCDS"]
+_BIOTYPES = ["BIOTYPE", "Transcript_BioType", "biotype"]
+#: Every field that is read here.
+EFFECT_FIELDS = {
+    *(name for fields in _FIELDS.values() for name in fields),
+    *_CANONICAL,
+    *_BIOTYPES,
+    *PLACE,
+    "VEP_canonical",
+}
+
+
+def read_effects(fields: pd.DataFrame) -> pd.DataFrame:
+    """Return the effect in each row of text fields, with what `one_effect_each` chooses by."""
+    if "aaref" in fields:
+        fields = _dbnsfp_fields(fields)
+    found = {name: _first_of(fields, patterns) for name, patterns in _FIELDS.items()}
+    counts = {name: found[name].astype("float32") for name in found.keys() - _TEXT}
+    terms = by_distinct(found["terms"], standard_terms)
+    # SnpEff's rank is among introns for a variant in one, and among exons otherwise.
+    exon_count = counts["rank_count"] + terms.str.contains("intron")
+    effects = pd.DataFrame(
+        {
+            "gene": found["gene"],
+            "transcript": found["transcript"],
+            "consequence": by_distinct(terms, gravest),
+            "terms": terms,
+            "aa_ref": by_distinct(found["aa_ref"], _letter),
+            "aa_alt": by_distinct(found["aa_alt"], _letter),
+            "protein_pos": counts["protein_pos"],
+            "protein_length": counts["protein_length"],
+            "exon": counts["exon"],
+            "exon_count": counts["exon_count"]
+            .fillna(counts["intron_count"] + 1)
+            .fillna(exon_count),
+            # Ours is positive in an intron and negative in an exon. CADD's is the reverse.
+            "splice_distance": counts["splice_distance"].fillna(-counts["cadd_splice"]),
+        }
+    )
+    for name in fields.columns.intersection(PLACE):  # A table that phenotree wrote.
+        effects[name] = without_gaps(fields[name]).astype("float32")
+    # PICK and CCDS stand in only where a file has no field for the canonical transcript.
+    marks = _CANONICAL[:2] if fields.columns.isin(_CANONICAL[:2]).any() else _CANONICAL[2:]
+    effects["is_canonical"] = _first_of(fields, dict.fromkeys(marks, _ALL)).notna()
+    effects["is_coding"] = _first_of(fields, dict.fromkeys(_BIOTYPES, _ALL)) == "protein_coding"
+    return effects
+
+
+def one_effect_each(effects: pd.DataFrame, by: list[str], transcript: str) -> pd.DataFrame:
+    """Keep each variant's gravest effect: among canonical transcripts, unless told otherwise."""
+    rank = by_distinct(effects["consequence"], RANK.get, "float32").fillna(len(RANK))
+    # A neighbour's canonical transcript must not hide the gene that the variant lies in.
+    is_outside = rank >= RANK["upstream_gene_variant"]
+    keys = [~effects["is_coding"], rank, ~effects["is_canonical"], is_outside]
+    if transcript != "canonical":
+        keys.append(rank)
+    best = effects.iloc[np.lexsort(keys)].drop_duplicates(by).sort_index()
+    return best.drop(columns=["is_canonical", "is_coding"])
+
+
+def _first_of(fields: pd.DataFrame, patterns: dict[str, str]) -> pd.Series:
+    found = None
+    for name, pattern in patterns.items():
+        if name in fields:
+            cells = without_gaps(fields[name])
+            part = cells if pattern == _ALL else extract(cells, pattern)
+            found = part if found is None else found.fillna(part)
+    return column(fields, "", "str") if found is None else found
+
+
+def _letter(name: str) -> str | None:
+    return name if len(name) == 1 else LETTERS.get(name)
+
+
+def _dbnsfp_fields(fields: pd.DataFrame) -> pd.DataFrame:
+    """dbNSFP lists transcripts within a cell, states no consequence, and writes a stop as X."""
+    places, fields = canonical_places(fields), fields.copy()
+    for name in fields.columns.intersection(["genename", "Ensembl_transcriptid", "aapos"]):
+        cells = zip(fields[name].fillna("").tolist(), places, strict=True)
+        entries = [[*listed_value(cell, *place), ""][0] for cell, place in cells]
+        fields[name] = pd.array(entries, dtype="str")
+    old, new = (without_gaps(fields[name]).replace("X", "*") for name in ("aaref", "aaalt"))
+    is_start = (column(fields, "aapos", "str") == "1") & (old == "M")
+    terms = np.select(
+        [old.isna() | new.isna(), old == new, new == "*", old == "*", is_start],
+        ["", "synonymous", "stop_gained", "stop_lost", "start_lost"],
+        MISSENSE,
+    )
+    return fields.assign(aaref=old, aaalt=new, terms=pd.array(terms, dtype="str"))

@@ -1,0 +1,122 @@
+"""Scores, under the names that different tools give them, as one number a variant."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from phenotree.core.errors import InputError
+from phenotree.variants.io.columns import SPLICEAI, column, has_any
+
+_GNOMAD = r"gnomad[\d.]*_?(e|g|exomes?|genomes?|joint)?_"
+# CADD's own phyloP, phastCons and GERP columns come from other alignments, and are not mixed in.
+_PATTERNS = {
+    "sift": "sift(_score|val)?",
+    "polyphen": "polyphen(val|2_hvar_score)?",
+    "revel": "revel(_score)?",
+    "mpc": "mpc(_score)?",
+    "cadd_raw": "cadd_raw|rawscore",
+    "cadd_phred": "cadd_phred|phred|cadd_scaled",
+    "phylop": "phylop(100(way(_vertebrate)?)?)?",
+    "phastcons": "phastcons(100(way(_vertebrate)?)?)?",
+    "gerp": r"gerp((\+\+)?_rs)?",
+    "ccr_pct": "ccr_pct",
+    "gnomad_af": f"{_GNOMAD}af",
+    "gnomad_ac": f"{_GNOMAD}ac",
+    "gnomad_an": f"{_GNOMAD}an",
+    "gnomad_nhomalt": f"{_GNOMAD}(nhomalt|hn)",
+    **{name: f"spliceai_(pred_ds_)?{name[-2:]}" for name in SPLICEAI},
+}
+# VEP ends a list that it has cut short with "...".
+_GAPS = ["", ".", "...", "-", "NA", "N/A", "n/a", "nan", "NaN"]
+_GAP_ARRAY = pa.array(_GAPS, pa.large_string())
+_SEPARATOR = re.compile("[&;,]")
+
+
+def score_names(names: Iterable[str]) -> dict[str, str]:
+    """Map each of a file's names that is a known score to our name for it."""
+    return {
+        name: ours
+        for name in names
+        for ours, pattern in _PATTERNS.items()
+        if re.fullmatch(pattern, name, re.IGNORECASE)
+    }
+
+
+def without_gaps(cells: pd.Series) -> pd.Series:
+    text = pa.array(cells.astype("str"))
+    kept = pc.if_else(pc.is_in(text, _GAP_ARRAY), None, text)
+    return pd.Series(kept, cells.index, dtype="str", name=cells.name)
+
+
+def read_scores(fields: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """Return the scores among columns of text."""
+    scores = pd.DataFrame(index=fields.index)
+    names = score_names(fields.columns)
+    names |= {name: name for name in fields if name.endswith("_rankscore")}
+    choice = canonical_places(fields)
+    for name, ours in names.items():
+        values = numbers(fields[name], path, choice, lowest=ours == "sift")
+        # Of exomes and genomes, the one that saw more of the variant speaks.
+        scores[ours] = np.fmax(scores[ours], values) if ours in scores else values
+    if "gnomad_af" in scores:  # The annotator looked in gnomAD, so a blank means "not there".
+        absent = scores["gnomad_af"].isna()
+        for name in scores.columns.intersection(["gnomad_af", "gnomad_ac", "gnomad_nhomalt"]):
+            scores[name] = scores[name].mask(absent, 0)
+    if SPLICEAI[0] in scores:
+        scores["spliceai_transcripts"] = np.where(has_any(scores, SPLICEAI), 1, np.nan)
+    return scores.astype("float32")
+
+
+def canonical_places(fields: pd.DataFrame) -> np.ndarray:
+    """Return the place of the transcript in dbNSFP's lists, or -1, and the lists' length."""
+    places = np.full((len(fields), 2), -1)
+    if {"Ensembl_transcriptid", "VEP_canonical"} & set(fields):
+        names = ("Feature", "Ensembl_transcriptid", "VEP_canonical")
+        cells = (column(fields, name, "str").fillna("").tolist() for name in names)
+        for row, (feature, transcripts, flags) in enumerate(zip(*cells, strict=True)):
+            for wanted, listed in ((feature.partition(".")[0], transcripts), ("YES", flags)):
+                if wanted and wanted in (parts := _SEPARATOR.split(listed)):
+                    places[row] = parts.index(wanted), len(parts)
+                    break
+    return places
+
+
+def listed_value(cell: str, place: int, length: int) -> list[str]:
+    """Return the transcript's entry of a list or, if it has none, all the entries."""
+    parts = _SEPARATOR.split(cell)
+    if len(parts) == length and parts[place] not in _GAPS:
+        return [parts[place]]
+    return [part for part in parts if part not in _GAPS]
+
+
+def numbers(
+    cells: pd.Series, path: Path, places: np.ndarray | None = None, *, lowest: bool = False
+) -> pd.Series:
+    """Read `0.02`, `deleterious(0.02)`, or a list: the transcript's entry, or else the worst."""
+    cells = without_gaps(cells)
+    try:
+        return pd.Series(pa.array(cells).cast(pa.float32()).to_numpy(False), cells.index)
+    except pa.ArrowInvalid:
+        values = np.full(len(cells), np.nan, "float32")
+    present = cells.notna().to_numpy()
+    for row, cell in zip(np.flatnonzero(present), cells[present].tolist(), strict=True):
+        parts = listed_value(cell, *((-1, -1) if places is None else places[row]))
+        try:
+            found = [
+                float(re.sub(r"^\w+\((.*)\)$", r"\1", part))
+                for part in parts
+                if not re.fullmatch(
+                    "(tolerated|deleterious|benign|unknown|.*damaging)[a-z_]*", part
+                )
+            ]
+        except ValueError as error:
+            raise InputError(
+                f"{path}: {cells.name} holds {cell[:40]!r}, which is not a number."
+            ) from error
+        values[row] = (min if lowest else max)(found, default=np.nan)
+    return pd.Series(values, cells.index)

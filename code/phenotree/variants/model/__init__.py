@@ -1,0 +1,1 @@
+"""Learn pathogenicity from annotations, and evaluate it on unseen genes."""

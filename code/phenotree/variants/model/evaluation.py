@@ -1,0 +1,184 @@
+"""How well the models do on genes that they never saw."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+from sklearn.metrics import average_precision_score
+
+from phenotree.core.errors import InputError, check_number
+from phenotree.core.parallel import parallel_map
+from phenotree.core.seeds import stream
+from phenotree.learning.splits import sample_groups
+from phenotree.stats.estimates import auc
+from phenotree.stats.metrics import mcc, reliability
+from phenotree.variants.io.columns import SOURCES, has_any
+from phenotree.variants.model.evidence import EVIDENCE
+from phenotree.variants.model.features import TIERS, is_missense, theme_of
+from phenotree.variants.model.pathogenicity import PathogenicityModel, calls_of, training_rows
+from phenotree.variants.model.predictor import possible_tiers
+from phenotree.variants.model.training import gene_folds
+
+BY_GENE, AT_RANDOM, ALL_SOURCES = "by gene", "at random", "none"
+_TESTED_ABSENT = ["conservation", "spliceai", "gnomad", "constraint"]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    #: The labelled variants, with each one's fold by gene and held-out PP3/BP4 evidence.
+    variants: pd.DataFrame
+    #: Held-out probabilities. Columns are (model, folds, source absent at prediction time).
+    chances: pd.DataFrame
+    #: The rise in log loss when a group of features is shuffled, by model and fold.
+    importance: pd.DataFrame
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.variants["label"].to_numpy() == 1
+
+    @property
+    def tiers(self) -> list[str]:
+        return self.chances.columns.unique(0).tolist()
+
+    def of(self, tier: str, folds: str = BY_GENE, absent: str = ALL_SOURCES) -> np.ndarray:
+        return self.chances[tier, folds, absent].to_numpy()
+
+    def summary(self) -> pd.DataFrame:
+        missense = is_missense(self.variants)
+        rows = {key: scores(self.labels, self.of(*key), missense) for key in self.chances}
+        return pd.DataFrame(rows).T.rename_axis(["model", "folds", "absent"])
+
+    def by_consequence(self) -> pd.DataFrame:
+        rows = []
+        for term, group in self.variants.groupby("consequence").indices.items():
+            labels = self.labels[group]
+            row = {"consequence": term, "variants": len(group), "pathogenic": labels.mean()}
+            for tier in self.tiers:
+                chances = self.of(tier)[group]
+                row[f"{tier} accuracy"] = np.mean((chances > 0.5) == labels)
+                row[f"{tier} AUC"] = _auc(labels, chances)
+            rows.append(row)
+        return pd.DataFrame(rows).sort_values("variants", ascending=False)
+
+    def by_evidence(self) -> pd.DataFrame:
+        """Return the likelihood ratio that each PP3/BP4 strength really had in held-out genes."""
+        rated = self.variants.dropna(subset="evidence")
+        counts = pd.crosstab(rated["evidence"], rated["label"]).reindex(
+            columns=[1, 0], fill_value=0
+        )
+        counts.columns = ["pathogenic", "benign"]
+        shares = counts / counts.sum()
+        ratio = shares["pathogenic"] / shares["benign"]
+        order = [name for name in EVIDENCE if name in counts.index]
+        return counts.assign(likelihood_ratio=ratio).loc[order].reset_index()
+
+
+class _Fold(NamedTuple):
+    tier: str
+    split: str
+    number: int
+    is_test: np.ndarray
+
+
+class _HeldOut(NamedTuple):
+    #: By the source that was withheld.
+    chances: dict[str, np.ndarray]
+    rises: dict[str, float]
+    evidence: pd.Series | None
+
+
+def evaluate(
+    variants: pd.DataFrame, *, n_folds: int = 5, most_rows: int = 200_000, seed: int | None = 0
+) -> Evaluation:
+    """Cross-validate by gene, and at random to show the leak. Calibration stays inside a fold."""
+    check_number("The number of folds", n_folds, 2, 10, whole=True)
+    usable, _, genes = training_rows(variants)
+    kept = sample_groups(genes, most_rows, stream(seed, "evaluated genes"))
+    table = variants.iloc[usable[kept]].reset_index(drop=True)
+    splits = {
+        BY_GENE: gene_folds(genes[kept], n_folds, stream(seed, "gene folds")),
+        AT_RANDOM: stream(seed, "random folds").permutation(len(table)) % n_folds,
+    }
+    folds = [
+        _Fold(tier, split, number, numbers == number)
+        for tier in possible_tiers(table)
+        for split, numbers in splits.items()
+        for number in range(n_folds)
+    ]
+    chances: dict[tuple[str, str, str], np.ndarray] = {}
+    evidence, importance = np.full(len(table), None), []
+    for fold, found in zip(folds, parallel_map(partial(_try, table, seed), folds), strict=True):
+        for absent, predicted in found.chances.items():
+            into = chances.setdefault((fold.tier, fold.split, absent), np.empty(len(table)))
+            into[fold.is_test] = predicted
+        importance += [(fold.tier, fold.number, *rise) for rise in found.rises.items()]
+        if found.evidence is not None:
+            evidence[fold.is_test] = found.evidence
+    return Evaluation(
+        table.assign(fold=splits[BY_GENE], evidence=pd.array(evidence, dtype="str")),
+        pd.DataFrame(chances),
+        pd.DataFrame(importance, columns=["model", "fold", "features", "rise"]),
+    )
+
+
+def scores(labels: np.ndarray, chances: np.ndarray, missense: np.ndarray) -> dict[str, float]:
+    """Accuracy and MCC count every variant, at a threshold of 0.5, ambiguous or not."""
+    is_right, is_sure = (chances > 0.5) == labels, calls_of(chances) != "ambiguous"
+    return {
+        "accuracy": is_right.mean(),
+        "mcc": mcc(labels, chances > 0.5),
+        "auc": _auc(labels, chances),
+        "average_precision": average_precision_score(labels, chances),
+        "missense_auc": _auc(labels[missense], chances[missense]),
+        "calibration_error": calibration_error(labels, chances),
+        "missense_calibration_error": calibration_error(labels[missense], chances[missense]),
+        "coverage": is_sure.mean(),
+        "confident_accuracy": is_right[is_sure].mean() if is_sure.any() else np.nan,
+    }
+
+
+def calibration_error(labels: np.ndarray, chances: np.ndarray) -> float:
+    if not len(labels):
+        return np.nan
+    bins = reliability(labels, chances)
+    return float(np.average((bins["predicted"] - bins["observed"]).abs(), weights=bins["count"]))
+
+
+def _try(table: pd.DataFrame, seed: int | None, fold: _Fold) -> _HeldOut:
+    try:
+        model = PathogenicityModel(tier=fold.tier, random_state=seed).fit(table[~fold.is_test])
+    except InputError as error:
+        raise InputError(f"With one fold held out: {error}") from error
+    test = table[fold.is_test]
+    chances = {ALL_SOURCES: model.predict_proba(test)[:, 1]}
+    if fold.split != BY_GENE:
+        return _HeldOut(chances, {}, None)
+    for source in _TESTED_ABSENT:
+        if source in TIERS[fold.tier] and has_any(table, SOURCES[source]).any():
+            given = test.drop(columns=SOURCES[source], errors="ignore")
+            chances[source] = model.predict_proba(given)[:, 1]
+    rises = _importance(model, test, stream(seed, "shuffles", fold.number))
+    return _HeldOut(chances, rises, model.evidence(test) if fold.tier == "sequence" else None)
+
+
+def _auc(labels: np.ndarray, chances: np.ndarray) -> float:
+    return auc(labels, chances) if 0 < labels.sum() < len(labels) else np.nan
+
+
+def _importance(
+    model: PathogenicityModel, test: pd.DataFrame, rng: np.random.Generator
+) -> dict[str, float]:
+    """Related features are shuffled together, or each would hide behind its collinear twins."""
+    features, labels = model.features(test), test["label"].to_numpy() == 1
+
+    def loss(table: pd.DataFrame) -> float:
+        return -np.log(expit(np.where(labels, 1, -1) * model.log_odds_of(table))).mean()
+
+    base, rises = loss(features), {}
+    for theme, names in features.columns.groupby(features.columns.map(theme_of)).items():
+        shuffled = features[names].iloc[rng.permutation(len(test))].set_axis(features.index)
+        rises[theme] = loss(features.assign(**shuffled)) - base
+    return rises

@@ -1,0 +1,170 @@
+"""A calibrated gradient-boosting model of pathogenicity."""
+
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+from sklearn.base import BaseEstimator
+from sklearn.linear_model import LogisticRegression
+
+from phenotree.core.errors import InputError, check_choice
+from phenotree.core.seeds import stream
+from phenotree.storage.archive import storable, write_archive
+from phenotree.variants.io.columns import SEQUENCE_SOURCES, column, has_any
+from phenotree.variants.model.evidence import evidence_of, evidence_thresholds
+from phenotree.variants.model.features import (
+    TIERS,
+    cohort_features,
+    features_of,
+    is_missense,
+    terms_of,
+    theme_of,
+    varies,
+)
+from phenotree.variants.model.training import (
+    boost_by_gene,
+    draw_rows,
+    gene_groups,
+    without_some_sources,
+)
+
+#: Changes whenever a feature's meaning does, since the archive's own version cannot know of that.
+MODEL_VERSION = 1
+BENIGN_BELOW, PATHOGENIC_ABOVE = 0.25, 0.75
+FEWEST_GENES, _FEWEST_IN_CLASS = 10, 50
+
+
+@storable
+class PathogenicityModel(BaseEstimator):
+    """Histogram gradient boosting, calibrated on genes that the trees did not see.
+
+    The "sequence" tier uses what follows from position and alleles, given reference tracks. The
+    "full" tier adds gnomAD and precomputed scores. Any source may be absent at prediction time.
+    Probabilities hold where pathogenic variants are as common as in training, `prevalence_`.
+    """
+
+    def __init__(self, *, tier: str = "sequence", random_state: int | None = 0) -> None:
+        self.tier = tier
+        self.random_state = random_state
+
+    def fit(self, variants: pd.DataFrame) -> Self:
+        """Learn from the variants that have a `label` and a consequence."""
+        check_choice("tier", self.tier, TIERS)
+        usable, labels, genes = training_rows(variants)
+        rng = stream(self.random_state, "pathogenicity")
+        rows, weights, is_masked = draw_rows(terms_of(variants).iloc[usable], labels, rng)
+        drawn = variants.iloc[usable[rows]].reset_index(drop=True)
+        features = features_of(
+            without_some_sources(drawn, is_masked, TIERS[self.tier], rng), self.tier
+        )
+        # Only a feature's values can make it worth keeping, not the gaps just added.
+        names = [name for name in features if varies(features[name].to_numpy())]
+        if self.tier == "full" and not cohort_features(names):
+            raise InputError(
+                "The full model needs gnomAD frequencies or scores such as CADD and REVEL, and "
+                "these variants have none. Annotate them, or use the sequence model."
+            )
+        if not names:
+            raise InputError("All the labelled variants have the same features.")
+        self.format_version_, self.features_ = MODEL_VERSION, names
+        self.prevalence_, self.n_variants_ = float(labels.mean()), len(labels)
+        self.n_genes_, self.build_ = int(genes.max()) + 1, variants.attrs.get("build")
+        labels, genes = labels[rows], genes[rows]
+        self.booster_, scores = boost_by_gene(features[names], labels, weights, genes, rng)
+        held = ~np.isnan(scores)
+        platt = LogisticRegression().fit(scores[held, None], labels[held], weights[held])
+        # Trees that do worse than chance on other genes are ignored, never read backwards.
+        self.slope_ = max(float(platt.coef_[0, 0]), 0.0)
+        self.intercept_ = float(platt.intercept_[0] if self.slope_ else logit(self.prevalence_))
+        self.evidence_thresholds_: dict[str, float] = {}
+        self.evidence_sources_: list[str] = []
+        missense = held & ~is_masked & is_missense(drawn)
+        if self.tier == "sequence" and missense.any():  # Frequency is evidence of its own in ACMG.
+            log_odds = self.slope_ * scores[missense] + self.intercept_
+            self.evidence_thresholds_ = evidence_thresholds(
+                log_odds, labels[missense], weights[missense], genes[missense], rng
+            )
+            self.evidence_sources_ = [
+                source
+                for source, columns in SEQUENCE_SOURCES.items()
+                if has_any(drawn[missense], columns).mean() > 0.5
+            ]
+        return self
+
+    def decision_function(self, variants: pd.DataFrame) -> np.ndarray:
+        """Return calibrated log-odds, or NaN for a variant whose consequence is not known."""
+        scores = self.log_odds_of(self.features(variants))
+        return np.where(terms_of(variants).notna(), scores, np.nan)
+
+    def predict_proba(self, variants: pd.DataFrame) -> np.ndarray:
+        """Return the chances of benign and of pathogenic, at the training prevalence."""
+        chance = expit(self.decision_function(variants))
+        return np.column_stack([1 - chance, chance])
+
+    def predict(self, variants: pd.DataFrame) -> np.ndarray:
+        """Return "pathogenic", "benign" or "ambiguous", at the training prevalence."""
+        return calls_of(self.predict_proba(variants)[:, 1])
+
+    def evidence(self, variants: pd.DataFrame) -> pd.Series:
+        """Return PP3 or BP4 for missense variants that have the sources it was calibrated with."""
+        applies = is_missense(variants) & bool(self.evidence_thresholds_)
+        for source in self.evidence_sources_:
+            applies &= has_any(variants, SEQUENCE_SOURCES[source])
+        evidence = np.full(len(variants), None)
+        if applies.any():
+            scores = self.decision_function(variants[applies])
+            evidence[applies] = evidence_of(scores, self.evidence_thresholds_)
+        return pd.Series(evidence, variants.index, dtype="str")
+
+    def contributions(self, variants: pd.DataFrame) -> pd.DataFrame:
+        """Return how far each group of features moves the log-odds (their SHAP values)."""
+        shares = self.booster_.predict(self.features(variants).to_numpy(), pred_contrib=True)
+        by_feature = pd.DataFrame(self.slope_ * np.asarray(shares)[:, :-1].T, self.features_)
+        return by_feature.groupby(theme_of).sum().T.set_axis(variants.index)
+
+    def features(self, variants: pd.DataFrame) -> pd.DataFrame:
+        if not hasattr(self, "booster_"):
+            raise InputError("This model is not fitted yet. Call fit first.")
+        if self.format_version_ != MODEL_VERSION:
+            raise InputError(
+                f"This variant model is in format {self.format_version_}, and this phenotree "
+                f"reads format {MODEL_VERSION}. Train it again, or upgrade phenotree."
+            )
+        return features_of(variants, self.tier)[self.features_]
+
+    def log_odds_of(self, features: pd.DataFrame) -> np.ndarray:
+        if features.empty:
+            return np.empty(0)
+        scores = self.booster_.predict(features.to_numpy(), raw_score=True)
+        return self.slope_ * np.asarray(scores) + self.intercept_
+
+    def save(self, path: str | Path) -> None:
+        write_archive(path, self)
+
+
+def calls_of(chances: np.ndarray) -> np.ndarray:
+    calls = np.where(np.isnan(chances), None, "ambiguous")  # type: ignore[call-overload]
+    calls[chances > PATHOGENIC_ABOVE], calls[chances < BENIGN_BELOW] = "pathogenic", "benign"
+    return calls
+
+
+def training_rows(variants: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the positions, labels and genes of the variants that a model can learn from."""
+    if "label" not in variants or not variants["label"].dropna().isin([0, 1]).all():
+        raise InputError(
+            "Training needs a column 'label': 1 for pathogenic, 0 for benign, or a gap."
+        )
+    usable = np.flatnonzero(variants["label"].notna() & terms_of(variants).notna())
+    labels = column(variants, "label").to_numpy()[usable] == 1
+    genes = gene_groups(variants.filter(["gene", "chrom", "pos"]).iloc[usable])
+    for name, side in {"pathogenic": labels, "benign": ~labels}.items():
+        count = np.count_nonzero(np.bincount(genes[side]))
+        if side.sum() < _FEWEST_IN_CLASS or count < FEWEST_GENES:
+            raise InputError(
+                f"Too few variants to train on: {side.sum():,} {name} ones with a consequence, in "
+                f"{count} genes. Calibration holds whole genes out, so each class needs "
+                f"{_FEWEST_IN_CLASS} variants in {FEWEST_GENES} genes."
+            )
+    return usable, labels, genes

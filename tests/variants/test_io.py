@@ -1,0 +1,261 @@
+"""Reading VCFs and tables of variants."""
+
+import gzip
+
+import numpy as np
+import pandas as pd
+import pysam
+import pytest
+
+import phenotree as pt
+from phenotree.variants import annotate, feature_table, read_variants
+from phenotree.variants.io import scanning
+from phenotree.variants.model.amino_acids import PROPERTIES, SUBSTITUTIONS
+
+COLUMNS = "#CHROM POS ID REF ALT QUAL FILTER INFO"
+CSQ = "Allele|Consequence|SYMBOL|Feature|CANONICAL|SIFT|Ensembl_transcriptid|REVEL_score|gnomADe_AF"
+CLINVAR = ["CLNSIG", "CLNREVSTAT"]
+
+
+@pytest.fixture
+def vcf(tmp_path):
+    def write(*records, keys=(), header=()):
+        declared = [f'##INFO=<ID={key},Number=.,Description="Format: {CSQ}">' for key in keys]
+        body = ["\t".join(line.split()) for line in (COLUMNS, *records)]
+        path = tmp_path / "given.vcf"
+        path.write_text("\n".join(["##fileformat=VCFv4.2", *header, *declared, *body, ""]))
+        return path
+
+    return write
+
+
+@pytest.fixture
+def tsv(tmp_path):
+    def write(*lines):
+        path = tmp_path / "given.tsv"
+        path.write_text(
+            "".join(f"{x if x[:2] == '##' else chr(9).join(x.split())}\n" for x in lines)
+        )
+        return path
+
+    return write
+
+
+def keys_of(table):
+    return [f"{r.chrom}-{r.pos}-{r.ref}-{r.alt}" for r in table.itertuples()]
+
+
+def test_alleles_are_split_respelled_and_counted_when_skipped(vcf):
+    table = read_variants(
+        vcf("chr1 10 . a g,*,<DEL> . . .", "chrM 5 . CTT C,CT,ATT . . .", "2 7 . A . . . .")
+    )
+    assert keys_of(table) == ["1-10-A-G", "MT-5-CTT-C", "MT-5-CT-C", "MT-5-C-A"]
+    assert table.attrs["skipped"] == {"ALT is *, . or symbolic": 3}
+
+
+def test_clinvar_classes_and_stars(vcf):
+    cases = {
+        "Pathogenic/Likely_pathogenic": 1,
+        "Likely_pathogenic,_low_penetrance|risk_factor": 1,
+        "Benign/Likely_benign": 0,
+        "Conflicting_classifications_of_pathogenicity": np.nan,
+        "Uncertain_significance": np.nan,
+    }
+    reviews = [
+        "practice_guideline",
+        "reviewed_by_expert_panel",
+        "criteria_provided,_multiple_submitters,_no_conflicts",
+        "criteria_provided,_conflicting_classifications",
+        "no_assertion_criteria_provided",
+    ]
+    records = [
+        f"1 {pos} . A G . . CLNSIGCONF=Benign;XCLNSIG=Benign;CLNREVSTAT={review};CLNSIG={name}"
+        for pos, (name, review) in enumerate(zip(cases, reviews, strict=True), start=1)
+    ]
+    path = vcf(*records, keys=CLINVAR)
+    np.testing.assert_array_equal(read_variants(path)["label"], list(cases.values()))
+    assert read_variants(path)["stars"].tolist() == [4, 3, 2, 1, 0]
+    assert read_variants(path, min_stars=3)["pos"].tolist() == [1, 2]
+
+
+def test_each_allele_gets_its_own_canonical_transcript(vcf):
+    entries = [
+        "G|stop_gained|X|T1|||||",
+        "G|missense_variant|X|T2.4|YES|deleterious(0.02)|T1&T2|0.9&0.3|0.25",
+        "T|synonymous_variant|X|T2.4|YES||||",
+    ]
+    indels = "-|frameshift_variant|X|T2|YES||||,TTTT|inframe_insertion|X|T2|YES||||"
+    path = vcf(
+        f"1 5 . A G,T . . CSQ={','.join(entries)}",
+        f"1 9 . CT C,CTTTT . . CSQ={indels}",
+        keys=["CSQ"],
+    )
+    table = read_variants(path)
+    terms = ["missense_variant", "synonymous_variant", "frameshift_variant", "inframe_insertion"]
+    assert table["consequence"].tolist() == terms
+    assert table.loc[0, ["sift", "revel"]].tolist() == pytest.approx([0.02, 0.3])
+    assert table["gnomad_af"].tolist() == [0.25, 0, 0, 0]
+    assert read_variants(path, transcript="most_severe")["consequence"][0] == "stop_gained"
+
+
+def test_a_split_record_does_not_take_its_siblings_annotation(vcf):
+    path = vcf("1 5 . A T . . CSQ=G|stop_gained|X|T1|YES||||", keys=["CSQ"])
+    assert read_variants(path)["consequence"].isna().all()
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "chrom pos ref alt CONSEQUENCE symbol AMINO-ACIDS Gnom.Ad.Af Phylo-P",
+        '"CHROM" "POS" "REF" "ALT" "Consequence" "SYMBOL" "Amino_acids" "gnomAD_AF" "phyloP"',
+    ],
+)
+def test_a_tables_names_may_be_respelled_or_quoted(tmp_path, header):
+    quote = header[0] * (header[0] == '"')
+    cells = ["1", "10", "A", "G", "missense_variant", "AGRN", "K/R", "0.25", "4.5"]
+    lines = [header.split(), [f"{quote}{cell}{quote}" for cell in cells]]
+    (tmp_path / "t.tsv").write_text("".join("\t".join(line) + "\n" for line in lines))
+    row = read_variants(tmp_path / "t.tsv").iloc[0]
+    assert row[["gene", "aa_alt", "gnomad_af", "phylop"]].tolist() == ["AGRN", "R", 0.25, 4.5]
+
+
+def test_veps_own_table(tsv):
+    table = read_variants(
+        tsv(
+            "## assembly version GRCh38.p14",
+            "## SYMBOL : Gene symbol",
+            "## CANONICAL : Indicates if transcript is canonical",
+            "## SIFT : SIFT prediction and/or score",
+            "#Uploaded_variation Location Allele Feature Consequence Amino_acids Extra",
+            "1_50_A/G 1:50 G T1 stop_gained W/* SYMBOL=X",
+            "1_50_A/G 1:50 G T2 missense_variant K/R SYMBOL=X;CANONICAL=YES;SIFT=0.5",
+            "1_61_T/- 1:61 - T2 frameshift_variant - SYMBOL=X",
+        )
+    )
+    shown = table[["pos", "gene", "consequence", "aa_alt", "sift"]].to_numpy().tolist()
+    assert shown == [[50, "X", "missense_variant", "R", 0.5]]
+    assert (table.attrs["build"], sum(table.attrs["skipped"].values())) == ("GRCh38", 1)
+
+
+def test_dbnsfp_4_serves_both_builds(tsv):
+    path = tsv(
+        "#chr pos(1-based) ref alt aaref aaalt hg19_chr hg19_pos(1-based) VEP_canonical REVEL",
+        "1 200 A G K R 1 100 .;YES 0.9;0.2",
+        "1 300 A T K X . . YES .",
+    )
+    assert read_variants(path)["consequence"].tolist() == ["missense_variant", "stop_gained"]
+    for build, pos in {"GRCh38": 200, "hg19": 100}.items():
+        asked = pd.DataFrame({"chrom": ["chr1"], "pos": [pos], "ref": ["a"], "alt": ["g"]})
+        assert annotate(asked, build=build, dbnsfp=path)["revel"].tolist() == pytest.approx([0.2])
+
+
+def test_a_csv_of_variants_reads_like_a_tab_separated_one(tsv, tmp_path):
+    path = tsv("chrom pos ref alt gene label", "1 5 A G X 1", "X 9 C T Y 0", "2 4 G T Z NA")
+    (tmp_path / "same.csv").write_text(path.read_text().replace("\t", ";"))
+    pd.testing.assert_frame_equal(read_variants(tmp_path / "same.csv"), read_variants(path))
+
+
+@pytest.mark.parametrize(
+    ("record", "message"),
+    [
+        ("1 9 . A", r"line 5 \('1 9 . A'\), has 4 tab-separated fields, not 8"),
+        ("1 9x . A G . . .", "the position '9x'"),
+        ("1 9 . A hello . . .", "1:9 A>HELLO are not DNA"),
+        ("1 9 . A G . . CSQ=G|missense", "CSQ entry of 1:9 A>G has too few fields"),
+    ],
+)
+def test_a_malformed_record_is_named(vcf, record, message, monkeypatch):
+    monkeypatch.setattr(scanning, "_PIECE_BYTES", 4)
+    with pytest.raises(pt.InputError, match=message):
+        read_variants(vcf("1 5 . A G . . .", record, keys=["CSQ"]))
+
+
+def test_headers_match_in_any_case_and_odd_numbers_are_not_guessed(tsv):
+    header = "CHROM POS REF ALT GENE CONSEQUENCE PHYLOP"
+    table = read_variants(tsv(header, "1 5 A G X missense 0.5"))
+    assert table.loc[0, ["gene", "consequence", "phylop"]].tolist() == [
+        "X",
+        "missense_variant",
+        0.5,
+    ]
+    for cell in ("0,767", "(0.2)"):
+        with pytest.raises(pt.InputError, match="PHYLOP holds"):
+            read_variants(tsv(header, f"1 5 A G X missense {cell}"))
+
+
+def test_a_truncated_file_is_refused(vcf, tmp_path):
+    plain = vcf(*(f"1 {pos} . A G . . CLNSIG=Benign" for pos in range(1, 99)), keys=CLINVAR)
+    pysam.tabix_compress(str(plain), str(blocks := tmp_path / "blocks.vcf.gz"))
+    cuts = {
+        "mid.vcf.gz": gzip.compress(plain.read_bytes())[:-30],
+        "between_blocks.vcf.gz": blocks.read_bytes()[:-28],
+        "plain.vcf": plain.read_bytes()[:-4],
+    }
+    assert len(read_variants(blocks)) == 98
+    for name, content in cuts.items():
+        (tmp_path / name).write_bytes(content)
+        with pytest.raises(pt.InputError, match="truncated"):
+            read_variants(tmp_path / name)
+
+
+def test_a_header_of_two_builds_is_refused(vcf):
+    header = ["##reference=GRCh38", "##contig=<ID=1,length=249250621>"]
+    with pytest.raises(pt.InputError, match=r"mixed.*GRCh38.*GRCh37"):
+        read_variants(vcf("1 5 . A G . . .", header=header))
+
+
+def test_real_clinvar_agrees_with_htslib(real_data):
+    path = real_data("variants/clinvar/clinvar_20260226_panel.grch38.vcf.gz")
+    table = read_variants(path)
+    with pysam.VariantFile(str(path)) as file:
+        records = {
+            r.id: (r.pos, ",".join(r.info.get("CLNSIG", ())).replace("_", " ")) for r in file
+        }
+    assert len(table) + sum(table.attrs["skipped"].values()) == len(records)
+    expected = [records[name] for name in table["clinvar_id"]]
+    assert list(zip(table["pos"], table["significance"].fillna(""), strict=True)) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "expected"),
+    [
+        (
+            "annotated/snpeff_first300.grch37.vcf.gz",
+            "5-112175936-C-T",
+            {"gene": "APC", "consequence": "stop_gained", "protein_length": 2843, "aa_ref": "Q"},
+        ),
+        (
+            "annotated/vep_dbnsfp_variantgrid_v5.grch38.vcf.gz",
+            "1-69113-T-A",
+            {"gene": "OR4F5", "sift": 0.02, "cadd_phred": 22.0, "spliceai_ag": 0.05, "aa_alt": "Q"},
+        ),
+        ("annotated/spliceai_example.grch37.vcf.gz", "2-152389953-T-C", {"spliceai_dl": 0.71}),
+        (
+            "annotated/bcsq_clinvar_brca_generated.grch38.vcf.gz",
+            "13-32316464-C-G",
+            {"consequence": "missense_variant", "aa_ref": "P", "aa_alt": "A", "protein_pos": 2},
+        ),
+        ("sources/cadd_inclAnno.grch38.tsv.gz", "1-10001-T-A", {"cadd_phred": 7.993}),
+        ("sources/dbnsfp2.4_chr4.grch37.txt.gz", "4-55946200-A-C", {"sift": 0.24, "phylop": 3.705}),
+    ],
+)
+def test_real_annotations(real_data, name, key, expected):
+    table = read_variants(real_data(f"variants/{name}"))
+    row = table.iloc[keys_of(table).index(key)]
+    assert row[list(expected)].to_dict() == pytest.approx(expected)
+    assert table.attrs["build"].lower() in name
+
+
+def test_grantham_distances_match_the_published_table():
+    letters = list(PROPERTIES.index)
+    for (old, new), distance in {"LI": 5, "CW": 215, "KR": 26, "DG": 94, "LQ": 113}.items():
+        row = SUBSTITUTIONS.iloc[20 * letters.index(old) + letters.index(new)]
+        assert row["aa_grantham"] == pytest.approx(distance, abs=1)
+
+
+def test_the_feature_preset_leaves_out_metapredictors(real_data):
+    table = read_variants(real_data("variants/labelled/derived_clinvar_x_dbnsfp.grch37.tsv.gz"))
+    kept, everything = set(feature_table(table)), set(feature_table(table, metapredictors=True))
+    assert {"gene", "label", "SIFT_converted_rankscore", "aa_grantham"} <= kept
+    assert {"MetaSVM_rankscore", "M-CAP_rankscore", "cadd_phred"} <= everything - kept
+    assert "stars" not in everything
