@@ -5,7 +5,11 @@ from phenotree.core.imports import on_first_use
 _HOMES = {
     "CATALOGUE": "catalogue",
     "Dataset": "catalogue",
+    "Source": "sources",
+    "encode_diabetes": "diabetes",
     "load": "catalogue",
+    "open_labelled": "labelling",
+    "read_diabetes": "diabetes",
     "simulate_cohort": "simulation",
 }
 

@@ -55,11 +55,13 @@ class Dataset:
         """How to get the file."""
         return f"phenotree fetch {self.name}" if self.url else f"save it as {self.path}"
 
-    def require(self) -> None:
+    def require(self) -> Path:
+        """Return the file's path, or say how to get the file."""
         if not self.is_present:
             raise InputError(
                 f"The data set {self.name!r} is not at {self.path}. To get it: {self.remedy}"
             )
+        return self.path or data_folder()
 
     def load(self) -> pd.DataFrame:
         self.require()

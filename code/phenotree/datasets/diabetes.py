@@ -1,9 +1,9 @@
 """Encode the diabetes encounters of Strack et al. (2014) as in Golovenkin et al. (2020)."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
-
-from phenotree.datasets.catalogue import Dataset
 
 #: Death or hospice, after which nobody is readmitted.
 FINAL_DISCHARGES = [11, 13, 14, 19, 20, 21]
@@ -23,13 +23,12 @@ _DIAGNOSES = {
 }
 
 
-def read_raw(dataset: Dataset) -> pd.DataFrame:
+def read_diabetes(path: str | Path) -> pd.DataFrame:
     """Read the file, in which "?" is a gap and "None" means that a test was not done."""
-    dataset.require()
-    return pd.read_csv(dataset.path, na_values="?", keep_default_na=False, low_memory=False)
+    return pd.read_csv(path, na_values="?", keep_default_na=False, low_memory=False)
 
 
-def encode(raw: pd.DataFrame) -> pd.DataFrame:
+def encode_diabetes(raw: pd.DataFrame) -> pd.DataFrame:
     """Return the patient, 21 variables, readmission, and two columns for annotation."""
     raw = raw[~raw["discharge_disposition_id"].isin(FINAL_DISCHARGES)].reset_index(drop=True)
     encoded = {

@@ -7,7 +7,7 @@ from SurvSet.data import SurvLoader
 
 from phenotree.core.errors import InputError
 from phenotree.datasets.catalogue import Dataset
-from phenotree.datasets.diabetes import encode, read_raw
+from phenotree.datasets.diabetes import encode_diabetes, read_diabetes
 from phenotree.datasets.simulation import simulate_cohort
 
 
@@ -64,7 +64,7 @@ def infarction_figshare(dataset: Dataset) -> pd.DataFrame:
 
 
 def diabetes(dataset: Dataset) -> pd.DataFrame:
-    return encode(read_raw(dataset))
+    return encode_diabetes(read_diabetes(dataset.require()))
 
 
 def simulated(dataset: Dataset) -> pd.DataFrame:

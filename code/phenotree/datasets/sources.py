@@ -11,6 +11,7 @@ import pandas as pd
 from phenotree.core.errors import InputError
 from phenotree.datasets.catalogue import CATALOGUE
 from phenotree.storage.atomic import replacing, write_text
+from phenotree.storage.layout import Layout
 from phenotree.tables.cells import level_key
 from phenotree.tables.io.reading import find_column, read_table
 from phenotree.tables.outcomes import split_event
@@ -42,6 +43,13 @@ class Source:
     def load(cls, table_file: Path) -> Self:
         about = json.loads((table_file.parent / _ABOUT_FILE).read_bytes())
         return cls(pd.read_parquet(table_file), **about)
+
+    @classmethod
+    def from_workspace(cls, work: Layout) -> Self:
+        """Return the table that the study's first notebook saved."""
+        if not (table_file := work.results / TABLE_FILE).is_file():
+            raise InputError(f"{table_file} is absent. Run the study's first notebook first.")
+        return cls.load(table_file)
 
 
 def open_source(
