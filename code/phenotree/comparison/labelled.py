@@ -9,7 +9,7 @@ import pandas as pd
 
 from phenotree.core.errors import InputError, check_number, listing
 from phenotree.learning.splits import sample_groups
-from phenotree.tables.cells import as_numbers, count_levels, is_gap, level_key
+from phenotree.tables.cells import as_numbers, count_levels, is_missing, level_key
 from phenotree.tables.io.reading import as_table, find_column
 from phenotree.tables.kinds import EMPTY, KindSpec, infer_schema
 from phenotree.tables.outcomes import Outcome, is_unknown
@@ -60,7 +60,9 @@ class Labelled:
         for name, value in (gap_means or {}).items():
             check_number(f"What a gap in {name!r} means", value, -np.inf)
             if (name := find_column(table, name)) in features:
-                features[name] = np.where(is_gap(features[name]), value, as_numbers(features[name]))
+                features[name] = np.where(
+                    is_missing(features[name]), value, as_numbers(features[name])
+                )
         stated = {find_column(table, name): spec for name, spec in (kinds or {}).items()}
         stated = {name: spec for name, spec in stated.items() if name in features}
         schema = infer_schema(features, stated)

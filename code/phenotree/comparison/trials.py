@@ -79,10 +79,10 @@ def _try_imputer(cell: Cell, trial: Trial) -> None:
     default = imputations[0]
     trial.reconstruction = {
         "reconstruction_error": split.reconstruction_error(
-            test, default.imputer.fill_codes(test.probe)
+            test, default.imputer.impute_codes(test.probe)
         ),
         "train_reconstruction_error": split.reconstruction_error(
-            train, default.imputer.fill_codes(train.probe)
+            train, default.imputer.impute_codes(train.probe)
         ),
         "seconds": default.seconds,
     }
@@ -117,14 +117,14 @@ def _try_imputer(cell: Cell, trial: Trial) -> None:
 def _impute(cell: Cell, options: dict[str, Any]) -> _Imputation:
     split, start = cell.split, time.process_time()
     imputer = make_imputer(cell.method, random_state=split.seed, **options)
-    train = imputer.fit_codes(split.quantifier.schema_, split.train.codes).fill_codes(
+    train = imputer.fit_codes(split.quantifier.schema_, split.train.codes).impute_codes(
         split.train.codes
     )
-    tests = [imputer.fill_codes(split.test.codes)]
+    tests = [imputer.impute_codes(split.test.codes)]
     seconds = time.process_time() - start
     rng = stream(split.seed, "draws")
     while imputer.is_stochastic and len(tests) < cell.protocol.draws:
-        tests.append(imputer.set_params(random_state=draw_seed(rng)).fill_codes(split.test.codes))
+        tests.append(imputer.set_params(random_state=draw_seed(rng)).impute_codes(split.test.codes))
     return _Imputation(options, imputer, train, tests, seconds)
 
 

@@ -17,7 +17,7 @@ from phenotree.genotypes.simulation import simulate_study
 from phenotree.genotypes.stack.model import MetaLearner
 from phenotree.learning.experts.pool import choose_experts
 from phenotree.storage.atomic import write_text
-from phenotree.tables.cells import is_gap
+from phenotree.tables.cells import is_missing
 from phenotree.tables.io.reading import find_column
 from phenotree.tables.roles import as_list
 
@@ -131,7 +131,7 @@ class Setup:
             return {"everyone": people}
         table = self._everyone.covariates
         names = table[find_column(table, self.repository)].loc[people.people.index]
-        names = names.astype(object).mask(is_gap(names), "not stated").astype("str")
+        names = names.astype(object).mask(is_missing(names), "not stated").astype("str")
         people = self._without_repository(people)
         return {name: people.take(rows) for name, rows in names.groupby(names).indices.items()}
 

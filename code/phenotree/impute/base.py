@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from phenotree.tables.cells import as_numbers, holds_numbers, is_gap
+from phenotree.tables.cells import as_numbers, holds_numbers, is_missing
 from phenotree.tables.io.reading import as_table, find_column
 from phenotree.tables.kinds import CONSTANT, KindSpec, infer_schema
 from phenotree.tables.schema import Schema
@@ -37,12 +37,12 @@ class Imputer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
 
     def fit_transform(self, table: pd.DataFrame, y: object = None) -> pd.DataFrame:
         table = as_table(table)
-        return self.fill_table(table, self.fill_codes(self._fit_table(table)))
+        return self.impute_table(table, self.impute_codes(self._fit_table(table)))
 
     def transform(self, table: pd.DataFrame) -> pd.DataFrame:
         check_is_fitted(self)
         table = as_table(table)
-        return self.fill_table(table, self.fill_codes(self.schema_.encode(table)))
+        return self.impute_table(table, self.impute_codes(self.schema_.encode(table)))
 
     @property
     def left_out_(self) -> dict[Hashable, str]:
@@ -55,21 +55,21 @@ class Imputer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
         self._fit(codes)
         return self
 
-    def fill_codes(self, codes: np.ndarray) -> np.ndarray:
+    def impute_codes(self, codes: np.ndarray) -> np.ndarray:
         """Return a copy of `codes` without gaps."""
         return self._fill(codes, self._estimate, clip=self._stays_in_range)
 
-    def fill_table(self, table: pd.DataFrame, filled: np.ndarray) -> pd.DataFrame:
+    def impute_table(self, table: pd.DataFrame, filled: np.ndarray) -> pd.DataFrame:
         """Return a copy of `table` whose gaps are read from the codes `filled`."""
         columns = dict(table.items())
         for column, codes in zip(self.schema_.columns, filled.T, strict=True):
             cells = columns[name := find_column(table, column.name)]
             if column.span is not None and not holds_numbers(cells):
                 cells = pd.Series(as_numbers(cells))
-            gaps = is_gap(cells)
+            gaps = is_missing(cells)
             columns[name] = _put(cells, gaps, column.decode(codes[gaps]))
         for name in self.constants_.keys() & columns.keys():
-            gaps = is_gap(columns[name])
+            gaps = is_missing(columns[name])
             columns[name] = _put(columns[name], gaps, [self.constants_[name]] * gaps.sum())
         arrays = {name: getattr(values, "array", values) for name, values in columns.items()}
         return pd.DataFrame(arrays, index=table.index).set_axis(table.columns, axis="columns")
@@ -78,7 +78,7 @@ class Imputer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
         schema = infer_schema(table, self.kinds)
         self.fit_codes(schema, codes := schema.encode(table))
         self.constants_ = {
-            name: table[name][~is_gap(table[name])].tolist()[0]
+            name: table[name][~is_missing(table[name])].tolist()[0]
             for name, reason in schema.left_out.items()
             if reason == CONSTANT
         }

@@ -64,7 +64,7 @@ class ChainedImputer(Imputer):
     def _scores(self, codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         gaussian = self.gaussian_
         filled = (
-            gaussian.draw_codes(codes, rng) if self.is_stochastic else gaussian.fill_codes(codes)
+            gaussian.draw_codes(codes, rng) if self.is_stochastic else gaussian.impute_codes(codes)
         )
         return gaussian.quantifier_.score_codes(np.where(self.chained_, codes, filled))
 

@@ -50,7 +50,7 @@ def trial(imputer: Imputer, schema: Schema, codes: np.ndarray, seed: int | None)
     hidden = hide_at_random(codes, 0.1, rng) & (np.arange(len(codes)) % 2 == 0)[:, None]
     shown = np.where(hidden, np.nan, codes)
     try:
-        filled = clone(imputer).fit_codes(schema, shown).fill_codes(shown)
+        filled = clone(imputer).fit_codes(schema, shown).impute_codes(shown)
     except InputError:  # The table only just has the rows that the imputer needs.
         filled, hidden = shown, np.zeros_like(hidden)
     rows = []

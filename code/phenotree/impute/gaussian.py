@@ -136,7 +136,7 @@ class GaussianImputer(NormalImputer):
         for _ in range(n_imputations):
             resample = scores[rng.integers(len(scores), size=len(scores))]
             model = imputer.refit(resample, imputer.model_, tolerance=0.002)
-            copies.append(imputer.fill_table(table, imputer.draw_codes(codes, rng, model)))
+            copies.append(imputer.impute_table(table, imputer.draw_codes(codes, rng, model)))
         return copies
 
     def draw_codes(

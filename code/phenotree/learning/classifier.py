@@ -15,7 +15,7 @@ from phenotree.learning.experts.pool import Experts, choose_experts
 from phenotree.learning.stacking import Stack, both_classes
 from phenotree.learning.tuning import Folds, Views
 from phenotree.storage.archive import storable, write_archive
-from phenotree.tables.cells import is_gap, level_key
+from phenotree.tables.cells import is_missing, level_key
 from phenotree.tables.io.reading import as_table
 from phenotree.tables.kinds import infer_schema
 from phenotree.tables.quantifier import Quantifier
@@ -83,7 +83,7 @@ class StackedClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(f"The table has {len(table):,} rows, but there are {len(y):,} labels.")
         if y.name is not None and y.name in table:
             table = table.drop(columns=y.name)  # The label is no feature.
-        known = ~is_gap(y)
+        known = ~is_missing(y)
         self.classes_, labels = np.unique(y[known].to_numpy(), return_inverse=True)
         if len(self.classes_) != 2:
             raise InputError(f"The labels must have two values, not {listing(self.classes_)}.")

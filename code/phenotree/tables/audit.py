@@ -11,11 +11,11 @@ import pandas as pd
 
 from phenotree.core.errors import listing
 from phenotree.stats.estimates import auc, wilson_interval
-from phenotree.tables.cells import as_numbers, is_gap
+from phenotree.tables.cells import as_numbers, is_missing
 from phenotree.tables.io.reading import find_column
 from phenotree.tables.outcomes import Outcome
+from phenotree.tables.outliers import limits
 from phenotree.tables.schema import Column, Schema
-from phenotree.tables.strays import limits
 
 GIVES_AWAY = "may give away the outcome"
 _REVEALING_AUC = 0.95
@@ -73,7 +73,7 @@ def _suspicious(column: Column, cells: pd.Series, codes: np.ndarray) -> Iterator
         yield Note(column.name, "a tick or a blank", "Blanks were read as no.")
     if column.span is None:
         return
-    dropped = np.isnan(codes) & ~is_gap(cells)
+    dropped = np.isnan(codes) & ~is_missing(cells)
     numbers = as_numbers(cells)
     words = int((dropped & np.isnan(numbers)).sum())
     if words:

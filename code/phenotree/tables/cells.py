@@ -156,7 +156,7 @@ def as_numbers(cells: pd.Series) -> np.ndarray:
     return np.where(np.isfinite(numbers), numbers, np.nan)  # Also quiets R's signalling NA.
 
 
-def is_gap(cells: pd.Series) -> np.ndarray:
+def is_missing(cells: pd.Series) -> np.ndarray:
     """Mark the cells that hold nothing, however that is spelled."""
     if holds_numbers(cells):
         return np.isnan(as_numbers(cells))

@@ -11,8 +11,8 @@ from phenotree.core.errors import InputError, check_choice, listing
 from phenotree.core.limits import MOST_LEVELS, MOST_VARIABLES, check_count
 from phenotree.tables import cells
 from phenotree.tables.io.reading import as_table, find_column
+from phenotree.tables.outliers import plausible_range
 from phenotree.tables.schema import Column, Kind, Schema
-from phenotree.tables.strays import plausible_range
 
 #: A kind by name, or the levels of an ordinal column from lowest to highest.
 KindSpec = str | Sequence[Any]
@@ -65,7 +65,7 @@ def infer_schema(
     table: pd.DataFrame,
     kinds: Mapping[Any, KindSpec] | None = None,
     *,
-    mask_strays: bool = True,
+    mask_outliers: bool = True,
 ) -> Schema:
     """Describe every column of `table`. Entries of `kinds` override the inference."""
     table = as_table(table)
@@ -75,7 +75,7 @@ def infer_schema(
     stated = {find_column(table, name): spec for name, spec in (kinds or {}).items()}
     columns, left_out = [], {}
     for name, values in table.items():
-        described = describe_column(values, stated.get(name), mask_strays=mask_strays)
+        described = describe_column(values, stated.get(name), mask_outliers=mask_outliers)
         if isinstance(described, Column):
             columns.append(described)
         else:
@@ -87,7 +87,11 @@ def infer_schema(
 
 
 def describe_column(
-    values: pd.Series, spec: KindSpec | None = None, *, mask_strays: bool = True, ticks: bool = True
+    values: pd.Series,
+    spec: KindSpec | None = None,
+    *,
+    mask_outliers: bool = True,
+    ticks: bool = True,
 ) -> Column | str:
     """Return the column that `values` form, or the reason they form none."""
     if isinstance(spec, str):
@@ -107,7 +111,7 @@ def describe_column(
     if counts and is_listed:
         return _with_stated_levels(values.name, counts, cast(Sequence[Any], spec))
     if counts is None or kind == "continuous" or (not as_levels and _is_quantity(values, counts)):
-        column = _describe_quantity(values, kind, mask_strays)
+        column = _describe_quantity(values, kind, mask_outliers)
     else:
         column = _describe_category(values, counts, kind)
     if column == CONSTANT and ticks and spec is None:
@@ -123,7 +127,7 @@ def describe_column(
 def _as_tick(values: pd.Series) -> Column | None:
     """Read a column of "yes" or blank as yes or no, unless its blanks are few enough to be gaps."""
     (tick,) = list(cells.count_levels(values))[:1]
-    if cells.level_key(tick) not in cells.YES | {"x", "✓"} or cells.is_gap(values).mean() < 0.3:
+    if cells.level_key(tick) not in cells.YES | {"x", "✓"} or cells.is_missing(values).mean() < 0.3:
         return None
     return Column(
         values.name,
@@ -150,14 +154,14 @@ def _is_quantity(values: pd.Series, counts: dict[Any, int]) -> bool:
     return slips and not any(map(cells.is_bound, numbers))
 
 
-def _describe_quantity(values: pd.Series, kind: Kind | None, mask_strays: bool) -> Column | str:
+def _describe_quantity(values: pd.Series, kind: Kind | None, mask_outliers: bool) -> Column | str:
     numbers = cells.as_numbers(values)
     distinct, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
     if not len(distinct) and not cells.holds_numbers(values):
         raise InputError(f"Column {values.name!r} holds no numbers, so it cannot be continuous.")
     if len(distinct) < 2:
         return CONSTANT if len(distinct) else EMPTY
-    span = plausible_range(distinct, counts) if mask_strays else (distinct[0], distinct[-1])
+    span = plausible_range(distinct, counts) if mask_outliers else (distinct[0], distinct[-1])
     distinct = distinct[(distinct >= span[0]) & (distinct <= span[1])]
     is_whole = bool((distinct == np.rint(distinct)).all() and np.abs(span).max() < 2**53)
     if kind is None:
@@ -169,7 +173,9 @@ def _describe_quantity(values: pd.Series, kind: Kind | None, mask_strays: bool) 
         is_graded = len(distinct) <= MOST_ORDINAL_LEVELS and repeats
         kind = "binary" if len(distinct) == 2 else "ordinal" if is_graded else "continuous"
     levels = [] if kind == "continuous" else distinct.astype(int if is_whole else float).tolist()
-    return Column(values.name, kind, levels, span=span, masks_strays=mask_strays, is_whole=is_whole)
+    return Column(
+        values.name, kind, levels, span=span, masks_strays=mask_outliers, is_whole=is_whole
+    )
 
 
 def _describe_category(

@@ -10,7 +10,7 @@ import pandas as pd
 
 from phenotree.core.errors import InputError, listing, unknown_name
 from phenotree.storage.archive import storable
-from phenotree.tables.cells import NO, YES, as_numbers, count_levels, is_gap, level_key
+from phenotree.tables.cells import NO, YES, as_numbers, count_levels, is_missing, level_key
 from phenotree.tables.io.reading import find_column
 from phenotree.tables.kinds import describe_column
 from phenotree.tables.schema import Column
@@ -105,7 +105,7 @@ def follow_up_times(cells: pd.Series) -> np.ndarray:
     if cells.dtype.kind == "m":
         cells = cells / pd.Timedelta(days=1)
     times = as_numbers(cells)
-    wrong = (np.isnan(times) & ~is_gap(cells)) | (times < 0)
+    wrong = (np.isnan(times) & ~is_missing(cells)) | (times < 0)
     if wrong.any() or np.isnan(times).all():
         row = int(wrong.argmax())
         raise InputError(

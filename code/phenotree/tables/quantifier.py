@@ -55,7 +55,7 @@ class Quantifier(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
     def fit(self, table: pd.DataFrame, y: object = None) -> Self:
         # Stray codes are kept here so that every value has a way back. Imputers and models,
         # which bring their own schema, treat them as gaps.
-        schema = infer_schema(table, self.kinds, mask_strays=False)
+        schema = infer_schema(table, self.kinds, mask_outliers=False)
         return self.fit_codes(schema, schema.encode(table))
 
     def transform(self, table: pd.DataFrame) -> pd.DataFrame:

@@ -13,9 +13,9 @@ import pandas as pd
 from pandas.api.extensions import take
 
 from phenotree.storage.archive import storable
-from phenotree.tables.cells import NO, YES, as_numbers, distinct, is_gap, level_key
+from phenotree.tables.cells import NO, YES, as_numbers, distinct, is_missing, level_key
 from phenotree.tables.io.reading import as_table, find_column
-from phenotree.tables.strays import is_code, limits
+from phenotree.tables.outliers import is_code, limits
 
 Kind = Literal["binary", "ordinal", "continuous", "nominal"]
 
@@ -43,7 +43,7 @@ class Column:
         """Return the codes of `cells`. What this column cannot hold becomes a gap."""
         if self.span is None:
             codes = self._encode_text(cells)
-            return np.where(is_gap(cells), 0, codes) if self.is_tick else codes
+            return np.where(is_missing(cells), 0, codes) if self.is_tick else codes
         numbers = as_numbers(cells)
         if self.kind == "binary":  # A third value has no place between the two.
             is_high = numbers == self.levels[1]
@@ -121,7 +121,7 @@ class Schema:
         decoded = {column.name: column.decode(codes[:, j]) for j, column in enumerate(self.columns)}
         return pd.DataFrame(decoded, index=index)
 
-    def held_in(self, codes: np.ndarray) -> np.ndarray:
+    def clipped(self, codes: np.ndarray) -> np.ndarray:
         """Mark cells that were so extreme that they count as less than they are."""
         marks = np.zeros(codes.shape, dtype=bool, order="F")
         for column, values, marked in zip(self.columns, codes.T, marks.T, strict=True):
@@ -135,5 +135,5 @@ class Schema:
         marks = np.isnan(codes)
         for column, marked in zip(self.columns, marks.T, strict=True):
             if len(rows := np.flatnonzero(marked)):
-                marked[rows] = ~is_gap(table[find_column(table, column.name)].take(rows))
+                marked[rows] = ~is_missing(table[find_column(table, column.name)].take(rows))
         return marks

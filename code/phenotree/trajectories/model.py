@@ -233,7 +233,7 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
             "missing": gaps.mean(axis=1),
             "too_incomplete": ~self.screening_.fits(codes),
             "unrecognised_values": schema.unrecognised(table, codes).any(axis=1),
-            "far_from_tree": (distance > self.far_distance_) | schema.held_in(codes).any(axis=1),
+            "far_from_tree": (distance > self.far_distance_) | schema.clipped(codes).any(axis=1),
         }
         return pd.DataFrame(placed, index=table.index)
 

@@ -11,7 +11,7 @@ from phenotree.causal.airr.kmers import encode_kmers, kmer_names
 from phenotree.causal.airr.repertoires import Repertoires
 from phenotree.causal.rnaseq.counts import whole_counts
 from phenotree.core.errors import InputError, check_number, listing
-from phenotree.tables.cells import as_numbers, count_levels, is_gap, level_key
+from phenotree.tables.cells import as_numbers, count_levels, is_missing, level_key
 from phenotree.tables.io.reading import as_table, find_column
 from phenotree.tables.kinds import KindSpec, infer_schema
 from phenotree.tables.outcomes import Outcome
@@ -68,7 +68,7 @@ class Audited:
         roles = assign_roles(sheet, outcome=outcome, site=site, id=id, ignored=ignored)
         event = _event(sheet[find_column(sheet, outcome)], positive)
         labels, levels = event.values(sheet), sheet[find_column(sheet, site)]
-        is_known = ~np.isnan(labels) & ~is_gap(levels)
+        is_known = ~np.isnan(labels) & ~is_missing(levels)
         if len(set(labels[is_known])) < 2:
             raise InputError(f"The rows that have a {site!r} need both classes of {outcome!r}.")
         sites, site_names = _sites(levels[is_known], bins)

@@ -71,7 +71,7 @@ def status_column(table: pd.DataFrame, outcome: str | None) -> tuple[Hashable, s
 def read_status(values: pd.Series, level: str | None = None) -> np.ndarray:
     """Return 1 for a case, 0 for a control and NaN for unknown, from 1/2, 0/1 or words."""
     numbers = cells.as_numbers(values)
-    is_gap = cells.is_gap(values) | (numbers == _PLINK_MISSING)
+    is_gap = cells.is_missing(values) | (numbers == _PLINK_MISSING)
     if level is not None or np.isnan(numbers[~is_gap]).any():
         outcome = Outcome.of(values[~is_gap], level)
         if outcome.is_event:

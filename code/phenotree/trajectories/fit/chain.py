@@ -141,7 +141,7 @@ class Chain:
     ) -> Geometry:
         """Choose a shape and grow it. With `draw`, gaps get random draws and not best guesses."""
         embedding = Embedding.fit(
-            imputer, quantifier, quantifier.score_codes(imputer.fill_codes(self._sample(codes)))
+            imputer, quantifier, quantifier.score_codes(imputer.impute_codes(self._sample(codes)))
         )
         if self.n_nodes is None:
             selection = self.select(embedding, codes, patients)

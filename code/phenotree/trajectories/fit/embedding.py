@@ -53,7 +53,7 @@ class Embedding:
         return float(self.variances[: self.axes.shape[1]].sum() / self.variances.sum())
 
     def scores(self, codes: np.ndarray) -> np.ndarray:
-        return self.quantifier.score_codes(self.imputer.fill_codes(codes))
+        return self.quantifier.score_codes(self.imputer.impute_codes(codes))
 
     def embed(self, codes: np.ndarray) -> Embedded:
         points, left_over = np.empty((len(codes), self.axes.shape[1])), np.empty(len(codes))

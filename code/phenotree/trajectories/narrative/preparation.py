@@ -6,7 +6,7 @@ import pandas as pd
 from phenotree.report.wording import counted, joined, percent
 from phenotree.stats.estimates import FEWEST_PATIENTS
 from phenotree.tables import audit
-from phenotree.tables.cells import is_gap
+from phenotree.tables.cells import is_missing
 from phenotree.tables.roles import group_numbers
 from phenotree.trajectories.study import Progress
 
@@ -40,7 +40,7 @@ def columns(progress: Progress) -> pd.DataFrame:
                 name,
                 progress.source.label(name),
                 kinds.get(name, ""),
-                percent(is_gap(cells).mean()),
+                percent(is_missing(cells).mean()),
                 use,
             )
         )

@@ -60,7 +60,7 @@ def observed_and_filled(progress: Progress, count: int = 6) -> Figure:
     """Distributions of observed and filled values, for the continuous variables with most gaps."""
     schema = progress.model.screening_.schema
     codes = schema.encode(progress.table)
-    filled, missing = progress.model.imputer_.fill_codes(codes), np.isnan(codes)
+    filled, missing = progress.model.imputer_.impute_codes(codes), np.isnan(codes)
     shown = [
         index
         for index in np.argsort(-missing.sum(axis=0), kind="stable")
