@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from phenotree.impute.neighbours import KNNImputer as KNNImputer
     from phenotree.impute.svd import SVDImputer as SVDImputer
     from phenotree.learning.classifier import StackedClassifier as StackedClassifier
-    from phenotree.models import load as load
+    from phenotree.loading import load as load
     from phenotree.stats.pooling import pool as pool
     from phenotree.tables.io.reading import read_table as read_table
     from phenotree.tables.quantifier import Quantifier as Quantifier
@@ -42,7 +42,7 @@ _HOMES = {
     "SVDImputer": "impute.svd",
     "TrajectoryModel": "trajectories.model",
     "compare_imputers": "comparison.compare",
-    "load": "models",
+    "load": "loading",
     "read_table": "tables.io.reading",
 }
 _SUBPACKAGES = dict.fromkeys(["causal", "datasets", "genotypes", "variants"])

@@ -19,7 +19,9 @@ def test_a_stored_model_places_patients_as_it_did(model):
     pd.testing.assert_frame_equal(placed[expected.columns], expected, check_dtype=False, atol=1e-6)
 
 
-@pytest.mark.parametrize("store", sorted(STORED.glob("*/*.parquet")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "store", sorted(STORED.glob("variants/*.parquet")), ids=lambda path: path.stem
+)
 def test_a_stored_variant_store_and_model_answer_as_they_did(store):
     expected = pd.read_csv(store.with_suffix(".csv"))
     lookup = Lookup(store, store.with_suffix(".phenotree"))

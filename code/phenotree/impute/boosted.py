@@ -25,7 +25,7 @@ _FOLDS = 4
 _FEWEST_ROWS = 25
 
 
-@storable
+@storable("Correction", "scale block deviation cuts slope booster")
 @dataclass(frozen=True)
 class Correction:
     """What boosting adds to the Gaussian estimate of one variable."""
@@ -66,7 +66,9 @@ class Correction:
         )
 
 
-@storable
+@storable(
+    "BoostedImputer", "kinds random_state", fitted="schema_ constants_ gaussian_ corrections_"
+)
 class BoostedImputer(Imputer):
     """The most accurate imputer: boosted trees learn what the Gaussian model misses.
 

@@ -69,7 +69,11 @@ class ChainedImputer(Imputer):
         return gaussian.quantifier_.score_codes(np.where(self.chained_, codes, filled))
 
 
-@storable
+@storable(
+    "MICEImputer",
+    "method donors rounds kinds random_state",
+    fitted="schema_ constants_ gaussian_ chained_ means_ edges_ steps_",
+)
 class MICEImputer(ChainedImputer):
     """One random draw by chained equations (van Buuren and Groothuis-Oudshoorn 2011).
 
@@ -116,7 +120,11 @@ class MICEImputer(ChainedImputer):
         return BayesianDraw.fit(rows, values)
 
 
-@storable
+@storable(
+    "MissForestImputer",
+    "n_trees rounds kinds random_state",
+    fitted="schema_ constants_ gaussian_ chained_ means_ edges_ steps_",
+)
 class MissForestImputer(ChainedImputer):
     """Chained random forests (Stekhoven and Bühlmann 2012), giving each gap their mean."""
 

@@ -25,7 +25,7 @@ class Completion:
     covariance: np.ndarray
 
 
-@storable
+@storable("Normal", "mean precision")
 @dataclass(frozen=True)
 class Normal:
     mean: np.ndarray

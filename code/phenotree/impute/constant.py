@@ -23,7 +23,7 @@ _STATISTICS: dict[str, str | Callable[[np.ndarray], float]] = {
 }
 
 
-@storable
+@storable("ConstantImputer", "strategy kinds", fitted="schema_ constants_ fills_")
 class ConstantImputer(Imputer):
     """Fill with zero, the minimum, maximum, mean, median or mode, or an outlying value.
 

@@ -94,7 +94,9 @@ class NormalImputer(Imputer):
         return estimates
 
 
-@storable
+@storable(
+    "GaussianImputer", "ridge kinds random_state", fitted="schema_ constants_ quantifier_ model_"
+)
 class GaussianImputer(NormalImputer):
     """Fill each gap with its conditional mean under a normal model, fitted by regularised EM.
 
@@ -171,7 +173,7 @@ class GaussianImputer(NormalImputer):
         return spectra, (1 - ridges / spectra).sum(axis=1)
 
 
-@storable
+@storable("PPCAImputer", "rank kinds random_state", fitted="schema_ constants_ quantifier_ model_")
 class PPCAImputer(NormalImputer):
     """Probabilistic PCA (Tipping and Bishop 1999): a few components, plus equal noise in all.
 

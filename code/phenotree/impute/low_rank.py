@@ -10,7 +10,7 @@ from phenotree.geometry.components import Components
 from phenotree.storage.archive import storable
 
 
-@storable
+@storable("LowRankModel", "mean loadings noise")
 @dataclass(frozen=True)
 class LowRankModel:
     """Rows as mean + loadings · factors + noise, with standard normal factors."""

@@ -18,7 +18,9 @@ from phenotree.tables.quantifier import Quantifier
 _MOST_DONORS = 10_000
 
 
-@storable
+@storable(
+    "KNNImputer", "n_neighbors kinds random_state", fitted="schema_ constants_ quantifier_ donors_"
+)
 class KNNImputer(Imputer):
     """scikit-learn's k-nearest-neighbour imputer on quantified scores. It keeps training rows."""
 

@@ -15,7 +15,7 @@ _DONOR_TREES, _SMALLEST_LEAF = 5, 5
 _STEPS = 1000
 
 
-@storable
+@storable("BayesianDraw", "centre mean coefficients spread noise")
 @dataclass(frozen=True)
 class BayesianDraw:
     """A draw from the posterior predictive distribution of a linear regression."""
@@ -43,7 +43,7 @@ class BayesianDraw:
         return rng.normal(self.means(rows, rng), self.noise)
 
 
-@storable
+@storable("MeanMatch", "regression predictions values donors")
 @dataclass(frozen=True)
 class MeanMatch:
     """The value of one of the training rows whose predictions are nearest."""
@@ -66,7 +66,7 @@ class MeanMatch:
         return self.values[first + rng.integers(self.donors, size=len(rows))]
 
 
-@storable
+@storable("RegressionTrees", "nodes starts")
 @dataclass(frozen=True)
 class RegressionTrees:
     #: The fields of all trees' nodes, side by side, and where each tree starts.
@@ -98,7 +98,7 @@ class RegressionTrees:
         return leaf_numbers(rows.bins, Nodes(*self.nodes), self.starts)
 
 
-@storable
+@storable("ForestMean", "trees leaf_means")
 @dataclass(frozen=True)
 class ForestMean:
     trees: RegressionTrees
@@ -116,7 +116,7 @@ class ForestMean:
         return self.leaf_means[self.trees.leaves(rows)].mean(axis=0)
 
 
-@storable
+@storable("LeafMatch", "trees leaves values")
 @dataclass(frozen=True)
 class LeafMatch:
     """A donor from the row's leaf in a random tree (Doove, van Buuren and Dusseldorp 2014)."""

@@ -31,7 +31,11 @@ _TOLERANCE = 0.05
 _FEWEST_COMPLETE_ROWS = 10
 
 
-@storable
+@storable(
+    "SVDImputer",
+    "method rank kinds random_state",
+    fitted="schema_ constants_ quantifier_ rank_errors_ rank_ model_",
+)
 class SVDImputer(Imputer):
     """Fill gaps by projecting each row's observed cells on principal components.
 

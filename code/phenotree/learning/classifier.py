@@ -22,7 +22,7 @@ from phenotree.tables.quantifier import Quantifier
 from phenotree.tables.roles import group_numbers
 
 
-@storable
+@storable("TableEncoder", "quantifier means")
 @dataclass(frozen=True)
 class TableEncoder:
     """Quantifies a table, and fills each gap with the training mean."""
@@ -49,7 +49,11 @@ class TableEncoder:
         return {"features": np.nan_to_num(scores.to_numpy(dtype=float) - self.means)}
 
 
-@storable
+@storable(
+    "StackedClassifier",
+    "experts with_features effort n_jobs random_state",
+    fitted="classes_ encoder_ stack_",
+)
 class StackedClassifier(ClassifierMixin, BaseEstimator):
     """Tune many learners on the same folds, and combine their out-of-fold predictions.
 

@@ -15,7 +15,7 @@ from phenotree.stats.metrics import prevalence_threshold, resampled_margin
 from phenotree.storage.archive import storable
 
 
-@storable
+@storable("MetaInputs", "centre spread for_all for_rivals")
 @dataclass(frozen=True)
 class MetaInputs:
     """What meta-learners see: opinions on one scale, and the views that are added to them."""
@@ -33,7 +33,7 @@ class MetaInputs:
         return {"plain": plain, "features": features}
 
 
-@storable
+@storable("Combiner", "inputs members winner threshold")
 @dataclass(frozen=True)
 class Combiner:
     """The meta-learners that competed, and which of them won."""
@@ -79,7 +79,7 @@ class Combiner:
         return table.assign(chosen=table.index == self.winner)
 
 
-@storable
+@storable("Stack", "members curves combiner")
 @dataclass(frozen=True)
 class Stack:
     members: dict[str, Member]

@@ -34,7 +34,7 @@ class Encoder(Protocol):
 FitEncoder = Callable[[Any, np.ndarray], Encoder]
 
 
-@storable
+@storable("Member", "fit view setting embeds_rows aucs losses")
 @dataclass(frozen=True)
 class Member:
     """An expert at its best setting, fitted on all training rows."""
@@ -59,7 +59,7 @@ class Tuned(NamedTuple):
     curve: np.ndarray
 
 
-@storable
+@storable("Folds", "labels tests fold_views encoder views grid_size seed n_jobs")
 @dataclass(frozen=True)
 class Folds:
     """Labelled data, encoded once for each fold and once whole."""

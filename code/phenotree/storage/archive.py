@@ -1,12 +1,13 @@
 """The saved-model format: one zip of JSON, arrays, tables, LightGBM text and skops. No pickles.
 
-`model.json` holds the format version and the object as a tree of tagged values. An object is
-stored as its class's name and its attributes, and only classes marked `storable` are ever built.
-Renaming such a class or attribute changes the format, and needs a new version and a migration.
+`model.json` holds the format version and the model as a tree of tagged values. Reading takes three
+steps: the file becomes plain records, migrations bring those up to date, and each record becomes
+an object of the class that declares its schema. No other class is ever built.
 """
 
 import io
 import json
+import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -18,28 +19,38 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from phenotree.core.errors import InputError, listing
+from phenotree.core.errors import InputError
 from phenotree.core.limits import check_unpacked, check_zip
 from phenotree.storage.atomic import replacing
+from phenotree.storage.estimators import dump_estimator, load_estimator
+from phenotree.storage.migrations import migrate
+from phenotree.storage.records import Record, is_from_sklearn, rewrite
+from phenotree.storage.schema import SCHEMAS, schema_of, storable
 
-FORMAT_VERSION = 1
+__all__ = ["FORMAT_VERSION", "read_archive", "read_records", "storable", "write_archive"]
+
+FORMAT_VERSION = 2
 
 _DAMAGE = (
-    zipfile.BadZipFile, zlib.error, OSError, EOFError, AttributeError, KeyError, RuntimeError,
-    TypeError, ValueError,
+    zipfile.BadZipFile, zlib.error, lzma.LZMAError, OSError, EOFError, AttributeError, LookupError,
+    RuntimeError, TypeError, ValueError,
 )  # fmt: skip
-_STORABLE: dict[str, type] = {}
-# What scikit-learn's forests hold beyond the types that skops trusts itself.
-_TRUSTED_BY_SKOPS = ["numpy.dtype", "sklearn.tree._tree.Tree"]
-
-
-def storable[Class: type](cls: Class) -> Class:
-    """Allow a class's instances to be saved and loaded."""
-    _STORABLE[cls.__name__] = cls
-    return cls
 
 
 def write_archive(path: str | Path, model: object) -> None:
+    """Save a model as one file, atomically.
+
+    Parameters
+    ----------
+    path
+        The file to write. Its folder is made if need be.
+    model
+        An object of a `storable` class, whose attributes match its schema.
+
+    Examples
+    --------
+    >>> write_archive("imputer.phenotree", pt.SVDImputer().fit(table))  # doctest: +SKIP
+    """
     members: dict[str, bytes] = {}
     document = {
         "format_version": FORMAT_VERSION,
@@ -55,23 +66,67 @@ def write_archive(path: str | Path, model: object) -> None:
 
 
 def read_archive(path: str | Path, kind: type = object, what: str = "") -> Any:
-    """Read what `write_archive` wrote. If it must be of some `kind`, `what` puts that in words."""
+    """Open a file that `write_archive` wrote, in this format version or any earlier one.
+
+    Parameters
+    ----------
+    path
+        The file. The classes in it must have been imported, which `phenotree.load` sees to.
+    kind
+        The class that it must hold.
+    what
+        That class in words, for the message if it holds another.
+
+    Examples
+    --------
+    >>> read_archive("a.opinions", Opinions, "a repository's opinions")  # doctest: +SKIP
+    """
+    tree, format_version = read_records(path)
+    with _undamaged(path):
+        tree = migrate(tree, format_version, FORMAT_VERSION)
+        # Before building, since another study's classes may not have been imported.
+        if not issubclass(SCHEMAS[tree.type].cls if tree.type in SCHEMAS else object, kind):
+            raise InputError(f"It is not {what}. It holds a {tree.type}.")
+        return rewrite(tree, _build)
+
+
+def read_records(path: str | Path) -> tuple[Record, int]:
+    """Return what a file holds as plain records, without migrating them, and its format version.
+
+    Parameters
+    ----------
+    path
+        A file that `write_archive` wrote.
+
+    Examples
+    --------
+    >>> record, format_version = read_records("model.phenotree")  # doctest: +SKIP
+    """
     if not Path(path).is_file():
         raise InputError(f"There is no saved model at {path}.")
     with _undamaged(path):
         check_zip(path)
         with zipfile.ZipFile(path) as archive:
             document = json.loads(archive.read("model.json"))
-            if document["format_version"] > FORMAT_VERSION:
+            format_version = document["format_version"]
+            if type(format_version) is not int or format_version < 1:
+                raise ValueError(f"its format version is {format_version!r}")
+            if format_version > FORMAT_VERSION:
                 raise InputError(
-                    f"It is in model format {document['format_version']}, which is newer than "
+                    f"It is in model format {format_version}, which is newer than "
                     f"this phenotree's {FORMAT_VERSION}. Upgrade phenotree to open it."
                 )
-            # Before unpacking, since another study's classes may not have been imported.
-            held = document["model"].get("object")
-            if not issubclass(_STORABLE.get(held, object), kind):
-                raise InputError(f"It is not {what}. It holds a {held}.")
-            return _unpack(document["model"], archive)
+            if not isinstance(tree := _unpack(document["model"], archive), Record):
+                raise ValueError("it holds no model")
+            return tree, format_version
+
+
+def _build(value: Any) -> Any:
+    if not isinstance(value, Record):
+        return value
+    if value.type not in SCHEMAS:
+        raise ValueError(f"it holds the unknown type {value.type!r}")
+    return SCHEMAS[value.type].build(value.fields)
 
 
 @contextmanager
@@ -98,7 +153,7 @@ def _pack(value: Any, members: dict[str, bytes]) -> Any:
             return _pack(value.tolist(), members)
         case pd.Interval():
             return {"interval": _pack([value.left, value.right, value.closed], members)}
-        case tuple():
+        case tuple() if not hasattr(value, "_fields"):  # A named tuple would lose its names.
             return {"tuple": _pack(list(value), members)}
         case Mapping():
             return {"dict": [_pack(list(pair), members) for pair in value.items()]}
@@ -108,21 +163,14 @@ def _pack(value: Any, members: dict[str, bytes]) -> Any:
             return {"array": _add(members, "npy", buffer.getvalue())}
         case pd.DataFrame():
             return {"table": _add(members, "parquet", value.to_parquet())}
-        case _ if _STORABLE.get(type(value).__name__) is type(value):
-            state = {name: _pack(item, members) for name, item in vars(value).items()}
-            return {"object": type(value).__name__, "state": state}
+        case _ if schema := schema_of(value):
+            fields = schema.record_of(value).fields
+            state = {name: _pack(item, members) for name, item in fields.items()}
+            return {"object": schema.name, "state": state}
         case _ if type(value).__module__ == "lightgbm.basic":
             return {"lightgbm": _add(members, "txt", value.model_to_string().encode())}
-        case _ if type(value).__module__.startswith("sklearn."):
-            import skops.io  # Slow to import, and seldom needed.
-
-            content = skops.io.dumps(value)
-            if strange := set(skops.io.get_untrusted_types(data=content)) - set(_trusted()):
-                raise InputError(
-                    f"This model cannot be saved, since its {type(value).__name__} holds "
-                    f"{listing(sorted(strange))}, which could not be loaded safely."
-                )
-            return {"skops": _add(members, "skops", content)}
+        case _ if is_from_sklearn(value):
+            return {"skops": _add(members, "skops", dump_estimator(value))}
     raise InputError(f"A model that holds a {type(value).__name__} cannot be saved.")
 
 
@@ -140,25 +188,24 @@ def _unpack(value: Any, archive: zipfile.ZipFile) -> Any:
             return np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
         case {"table": name}:
             return pd.read_parquet(io.BytesIO(archive.read(name)))
-        case {"object": name, "state": dict(state)}:
-            instance: object = object.__new__(_STORABLE[name])
-            vars(instance).update({key: _unpack(item, archive) for key, item in state.items()})
-            return instance
+        case {"object": str(name), "state": dict(state)}:
+            return Record(name, {key: _unpack(item, archive) for key, item in state.items()})
         case {"lightgbm": name}:
-            import lightgbm
-
-            return lightgbm.Booster(model_str=archive.read(name).decode())
+            return _booster(archive.read(name).decode())
         case {"skops": name}:
-            import skops.io
-
-            return skops.io.loads(archive.read(name), trusted=_trusted())
+            return load_estimator(archive.read(name))
         case dict():
             raise ValueError("unknown entry")
     return value
 
 
-def _trusted() -> list[str]:
-    return [*_TRUSTED_BY_SKOPS, *(f"{cls.__module__}.{name}" for name, cls in _STORABLE.items())]
+def _booster(text: str) -> Any:
+    import lightgbm
+
+    try:
+        return lightgbm.Booster(model_str=text)
+    except lightgbm.basic.LightGBMError as error:
+        raise ValueError(str(error)) from error
 
 
 def _add(members: dict[str, bytes], suffix: str, content: bytes) -> str:

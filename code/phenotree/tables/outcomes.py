@@ -36,7 +36,7 @@ _GOOD_NEWS = {"alive", "survived", "survivor", "censored", "recovered", "cured"}
 _EITHER_WAY = {"survival", "surv", "censor", "cens"}
 
 
-@storable
+@storable("Outcome", "column events")
 @dataclass(frozen=True)
 class Outcome:
     """An outcome column, and which of its levels are events. An amount has none."""

@@ -20,7 +20,7 @@ _OPTIMAL_SCALING_ROWS = 20_000
 _RELIABLE_DIGITS = 13
 
 
-@storable
+@storable("Quantifier", "kinds optimal_scaling standardise", fitted="schema_ scales_")
 class Quantifier(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Score binary, ordinal, continuous and nominal columns on a common scale. Gaps stay gaps.
 

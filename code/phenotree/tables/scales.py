@@ -25,7 +25,7 @@ def normal_scores(counts: np.ndarray) -> np.ndarray:
     return ndtri((np.cumsum(counts) - counts / 2) / counts.sum())
 
 
-@storable
+@storable("LevelScale", "scores")
 @dataclass(frozen=True)
 class LevelScale:
     """Strictly increasing scores for the levels of a binary or ordinal variable."""
@@ -51,7 +51,7 @@ class LevelScale:
         return np.interp(scores[:, 0], self.scores, np.arange(len(self.scores)))
 
 
-@storable
+@storable("DummyScale", "absent present")
 @dataclass(frozen=True)
 class DummyScale:
     """A column for each level of a nominal variable, scored like a binary one."""
@@ -84,7 +84,7 @@ class DummyScale:
         return np.where(np.isnan(scores).any(axis=1), np.nan, self.shares(scores).argmax(axis=1))
 
 
-@storable
+@storable("ContinuousScale", "mean deviation anchor reach")
 @dataclass(frozen=True)
 class ContinuousScale:
     """A z-score, taken after the gentlest compression that tames a long tail.

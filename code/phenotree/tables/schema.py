@@ -20,7 +20,7 @@ from phenotree.tables.outliers import is_code, limits
 Kind = Literal["binary", "ordinal", "continuous", "nominal"]
 
 
-@storable
+@storable("Column", "name kind levels pooled span masks_strays is_whole is_tick")
 @dataclass(frozen=True)
 class Column:
     """One variable: its kind, and the values it took in the training rows."""
@@ -93,7 +93,7 @@ class Column:
         return np.array([*codes, np.nan])[positions]
 
 
-@storable
+@storable("Schema", "columns left_out")
 @dataclass(frozen=True)
 class Schema:
     """The usable columns of a table, and why each of the others is left out."""

@@ -17,7 +17,7 @@ from phenotree.tables.outcomes import Outcome, by_horizon, follow_up_times
 from phenotree.tables.roles import Names, as_list
 
 
-@storable
+@storable("FollowUp", "outcomes time horizon")
 @dataclass(frozen=True)
 class FollowUp:
     """The outcomes that vary. With a `time`, the first is a risk by `horizon`."""

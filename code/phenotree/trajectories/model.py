@@ -34,7 +34,19 @@ from phenotree.trajectories.validate.stability import (
 from phenotree.trajectories.validate.structure import MOST_PATIENTS, StructureTest, structure_test
 
 
-@storable
+@storable(
+    "TrajectoryModel",
+    """id outcomes time visit ignore describe events horizon kinds outcomes_in_tree
+    max_column_missing max_row_missing optimal_scaling standardise imputer imputer_options
+    n_components n_nodes stretch bend branch_penalty topology trimming_radius engine
+    min_segment_size root random_state""",
+    fitted=[
+        "follow_up_ screening_ quantifier_",
+        "imputer_",
+        "geometry_",
+        "root_rule_ routes_ far_distance_ edge_shares_ parts_ node_risks_",
+    ],
+)
 class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Screen, quantify and impute a table, grow a principal tree through it, and root the tree.
 

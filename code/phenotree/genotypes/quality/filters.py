@@ -16,7 +16,7 @@ _NOT_DIPLOID = ["X", "Y", "MT"]
 _MIXTURE_ALLOWANCE = 8
 
 
-@storable
+@storable("Filters", "call_rate frequency hardy_weinberg person_call_rate")
 @dataclass(frozen=True, kw_only=True)
 class Filters:
     """The least that a SNP, or a person, must reach. 0 turns a filter off."""

@@ -21,7 +21,7 @@ THRESHOLDS = (5e-8, 1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.05, 0.1, 0.2, 0.5, 1.0)
 _LEAST_PRESENT = 0.1
 
 
-@storable
+@storable("GenotypeEncoder", "snps covariates score_means score_deviations shown_score")
 @dataclass(frozen=True)
 class GenotypeEncoder:
     #: Each SNP with its training `mean`, `effect`, `p`, ancestry weights PC1…, whether it

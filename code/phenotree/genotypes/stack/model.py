@@ -128,7 +128,11 @@ class RiskModel(BaseEstimator):
             raise InputError("This model is not fitted yet. Call fit first.")
 
 
-@storable
+@storable(
+    "MetaLearner",
+    "gwas experts with_genotypes filters r2 window_kb max_snps effort n_jobs random_state",
+    fitted="stack_ encoder_ score_with_covariates_ prevalence_ threshold_",
+)
 class MetaLearner(RiskModel):
     """Tune experts on one cohort, and combine their out-of-fold predictions. See `RiskModel`.
 

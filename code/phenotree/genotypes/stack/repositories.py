@@ -29,7 +29,7 @@ from phenotree.tables.cells import level_key
 from phenotree.tables.roles import Names
 
 
-@storable
+@storable("RepositoryExpert", "repository learner encoder member n_people is_scanned key")
 @dataclass(frozen=True)
 class RepositoryExpert:
     """A repository's best expert. It leaves the repository, and holds no row of anybody."""
@@ -45,7 +45,7 @@ class RepositoryExpert:
     key: str
 
 
-@storable
+@storable("PrivateRecord", "key people")
 @dataclass(frozen=True)
 class PrivateRecord:
     """Who trained an expert and who was held out. It has ids, and stays in the repository."""
@@ -55,7 +55,7 @@ class PrivateRecord:
     people: pd.DataFrame
 
 
-@storable
+@storable("Opinions", "repository keys log_odds is_case is_held_out covariates genotypes")
 @dataclass(frozen=True)
 class Opinions:
     """All that leaves a repository about its people. Rows have no ids, nor the file's order."""
@@ -146,7 +146,11 @@ def give_opinions(
     )
 
 
-@storable
+@storable(
+    "RepositoryStack",
+    "gwas experts with_genotypes filters r2 window_kb max_snps effort n_jobs random_state share",
+    fitted="experts_ covariates_ combiner_ threshold_",
+)
 class RepositoryStack(RiskModel):
     """Combine the best expert of each repository. The options are those of `RiskModel`.
 

@@ -21,7 +21,12 @@ ENGINES = ("native", "elpigraph")
 _LARGEST_VALUE = 1e140  # sums of squares must fit in a float
 
 
-@storable
+@storable(
+    "PrincipalTree",
+    "n_nodes stretch bend branch_penalty topology trimming_radius engine random_state n_jobs",
+    fitted="path_ nodes_ edges_ energy_ n_features_in_",
+    optional="feature_names_in_",
+)
 class PrincipalTree(BaseEstimator):
     """A tree that runs through the middle of the data (Albergante et al. 2020, Entropy 22:296).
 

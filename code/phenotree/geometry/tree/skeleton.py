@@ -8,7 +8,7 @@ import numpy as np
 from phenotree.storage.archive import storable
 
 
-@storable
+@storable("Skeleton", "nodes edges")
 @dataclass(frozen=True)
 class Skeleton:
     """Nodes in space, joined by edges into a tree."""

@@ -12,7 +12,7 @@ from phenotree.storage.archive import storable
 Generator = np.random.Generator
 
 
-@storable
+@storable("LinearFit", "weights")
 @dataclass(frozen=True)
 class LinearFit:
     #: A row for each value of the knob: the intercept, then the columns' weights.

@@ -17,7 +17,7 @@ _BINS = 5
 _MOST_KERNEL_ROWS = 2000
 
 
-@storable
+@storable("NaiveBayesFit", "edges ratios prior")
 @dataclass(frozen=True)
 class NaiveBayesFit:
     edges: list[np.ndarray]
@@ -31,7 +31,7 @@ class NaiveBayesFit:
         return sum(ratios, start=np.array(self.prior))
 
 
-@storable
+@storable("KernelFit", "support gamma weights intercepts")
 @dataclass(frozen=True)
 class KernelFit:
     #: Training rows.
@@ -48,7 +48,7 @@ class KernelFit:
         return 2 * (np.vstack(sums) + self.intercepts)
 
 
-@storable
+@storable("ClassifierFit", "classifier")
 @dataclass(frozen=True)
 class ClassifierFit:
     classifier: Any

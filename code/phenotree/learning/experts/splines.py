@@ -16,7 +16,7 @@ _KNOTS = (0, 0.2, 0.5, 0.8, 1)
 _FEWEST_ROWS = 10
 
 
-@storable
+@storable("SplineFit", "terms linear")
 @dataclass(frozen=True)
 class SplineFit:
     #: A row for each term: the term that it multiplies (0 for none), a column, a knot and a side.

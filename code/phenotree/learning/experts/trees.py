@@ -19,7 +19,7 @@ _TREES, _SMALLEST_SPLIT = 150, 20
 _BOOSTING = {"objective": "binary", "min_data_in_leaf": 12, "lambda_l2": 3.0, **REPEATABLE}
 
 
-@storable
+@storable("TreesFit", "edges nodes starts node_sizes")
 @dataclass(frozen=True)
 class TreesFit:
     edges: list[np.ndarray]
@@ -45,7 +45,7 @@ class TreesFit:
         return bounded_logit(np.hstack([mean_vote([tree], binned, unlimited) for tree in trees]))
 
 
-@storable
+@storable("BoostedFit", "stages")
 @dataclass(frozen=True)
 class BoostedFit:
     #: For each value of the knob, a booster and how many of its rounds to use.

@@ -37,7 +37,7 @@ _SCALING_ROWS, _SELECTION_ROWS = 200_000, 3_000
 _FEWEST_PATIENTS_TO_SELECT = 30
 
 
-@storable
+@storable("Geometry", "embedding selection tree skeleton edge_segments variance")
 @dataclass(frozen=True)
 class Geometry:
     """A tree in the space of a cohort, not yet rooted."""

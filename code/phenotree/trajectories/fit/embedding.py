@@ -19,7 +19,7 @@ class Embedded(NamedTuple):
     left_over: np.ndarray
 
 
-@storable
+@storable("Embedding", "imputer quantifier mean axes variances gap_variances")
 @dataclass(frozen=True)
 class Embedding:
     """The way from a row's codes to its coordinates."""

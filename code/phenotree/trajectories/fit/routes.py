@@ -23,7 +23,7 @@ class Position(NamedTuple):
     pseudotime_variance: np.ndarray
 
 
-@storable
+@storable("Routes", "skeleton edge_segments root")
 @dataclass(frozen=True)
 class Routes:
     """Where pseudotime starts, and the ways on from there."""

@@ -19,7 +19,7 @@ FEWEST_ROWS = 20
 FEWEST_VARIABLES = 2
 
 
-@storable
+@storable("Screening", "schema described roles max_row_missing")
 @dataclass(frozen=True)
 class Screening:
     """The variables of a model, and the fate of every other column."""

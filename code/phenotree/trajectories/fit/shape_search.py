@@ -34,7 +34,7 @@ _CLEAR, _MATERIAL = 3.0, 0.15
 _BENDING_LIKELIHOOD, _FORKING_LIKELIHOOD = 0.15, 0.05
 
 
-@storable
+@storable("Shape", "topology n_components n_nodes stretch bend")
 @dataclass(frozen=True)
 class Shape:
     #: "line" is the straight first component. The others are those of `PrincipalTree`.
@@ -52,7 +52,7 @@ class Shape:
 LINE = Shape("line", 2, 8, 0.01, 0.1)
 
 
-@storable
+@storable("Selection", "chosen shapes gains standard_errors branching_gain")
 @dataclass(frozen=True)
 class Selection:
     """The shape that was chosen, and how each candidate did."""

@@ -36,7 +36,12 @@ BENIGN_BELOW, PATHOGENIC_ABOVE = 0.25, 0.75
 FEWEST_GENES, _FEWEST_IN_CLASS = 10, 50
 
 
-@storable
+@storable(
+    "PathogenicityModel",
+    "tier random_state",
+    fitted="""format_version_ features_ prevalence_ n_variants_ n_genes_ build_ booster_ slope_
+    intercept_ evidence_thresholds_ evidence_sources_""",
+)
 class PathogenicityModel(BaseEstimator):
     """Histogram gradient boosting, calibrated on genes that the trees did not see.
 

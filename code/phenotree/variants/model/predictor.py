@@ -20,7 +20,7 @@ NO_CONSEQUENCE = "Its consequence is not known: no gene model covers it, or none
 _ROWS_AT_ONCE = 100_000
 
 
-@storable
+@storable("Predictor", "random_state", fitted="models_")
 class Predictor:
     """The sequence model and, if the training data allow one, the full model."""
 
