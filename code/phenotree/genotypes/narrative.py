@@ -116,7 +116,7 @@ def repositories_verdict(evaluation: Evaluation) -> str:
     best = singles["auc"].idxmax()
     return (
         f"{_stack_auc(summary, len(evaluation.labels), 'people held out')} Within repositories, "
-        f"where their differing shares of cases cannot help, it has {own.min():.3f} to "
+        f"where their differing proportions of cases cannot help, it has {own.min():.3f} to "
         f"{own.max():.3f}. {_against(singles.loc[best], f'the best expert, the {best}')} "
         f"A single repository's expert has {singles['auc'].mean():.3f} on average."
     )

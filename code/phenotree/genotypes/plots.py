@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
@@ -41,9 +42,9 @@ def quality(snps: pd.DataFrame, filters: Filters) -> Figure:
     }
     for axes, (title, (values, limit)) in zip(panels, shown.items(), strict=True):
         span = min(values.min(), limit), max(values.max(), limit)
-        axes.hist(values, 40, range=span, color=colour(0))
+        sns.histplot(x=np.asarray(values), bins=40, binrange=span, color=colour(0), ax=axes)
         axes.axvline(limit, color=colour(3), linestyle="--", linewidth=1)
-        axes.set_title(title)
+        axes.set(title=title, ylabel="")
     panels[0].set_ylabel("SNPs")
     return figure
 
@@ -55,23 +56,19 @@ def ancestry(parts: Mapping[str, np.ndarray]) -> Figure:
     if not count:
         return notice("No component of ancestry stands out from noise.")
     figure, axes = new_figure(3.6, 6)
-    for index, (name, points) in enumerate(parts.items()):
-        if count == 1:
-            axes.hist(
-                points[:, 0], 50, density=True, histtype="step", color=colour(index), label=name
-            )
-        else:
-            axes.plot(
-                *points.T[:2],
-                ".",
-                ms=3,
-                alpha=0.6,
-                color=colour(index),
-                label=name,
-                rasterized=True,
-            )
+    points = np.vstack(list(parts.values()))
+    hue = np.repeat(list(parts), [len(part) for part in parts.values()])
+    shared = {
+        "x": points[:, 0],
+        "hue": hue,
+        "palette": [*map(colour, range(len(parts)))],
+        "ax": axes,
+    }
+    if count == 1:
+        sns.histplot(bins=50, stat="density", common_norm=False, element="step", **shared)
+    else:
+        sns.scatterplot(y=points[:, 1], s=8, alpha=0.6, linewidth=0, rasterized=True, **shared)
     axes.set(title="Ancestry", xlabel="PC1", ylabel="PC2" if count > 1 else "Density")
-    axes.legend(markerscale=3)
     return figure
 
 
@@ -81,8 +78,8 @@ def manhattan(snps: pd.DataFrame) -> Figure:
     names = sorted(snps["chrom"].unique(), key=lambda name: (not name.isdigit(), name.zfill(2)))
     extents = snps.groupby("chrom")["pos"].agg(["min", "max"]).loc[names]
     lengths = extents["max"] - extents["min"] + 1
-    gap = 0.004 * lengths.sum()
-    starts = (lengths + gap).cumsum() - lengths - gap
+    spacing = 0.004 * lengths.sum()
+    starts = (lengths + spacing).cumsum() - lengths - spacing
     x = (snps["pos"] + snps["chrom"].map(starts - extents["min"])).to_numpy()
     y = -np.log10(np.maximum(snps["p"].to_numpy(), 1e-300))
     # The floor of the plot is solid anyway, so only a sample of it is drawn.
@@ -161,7 +158,7 @@ def diagnostics(evaluation: Evaluation) -> Figure:
     roc.set(title="ROC", xlabel="Controls called cases", ylabel="Cases found")
     roc.legend(loc="lower right", fontsize=7)
     draw_calibration(calibration, evaluation.labels, evaluation.chances, colour(0), STACK)
-    calibration.set(title="Calibration of the stack", ylabel="Share of cases")
+    calibration.set(title="Calibration of the stack", ylabel="Proportion of cases")
     draw_confusion(confusion, evaluation.confusion(), ["control", "case"], ["control", "case"])
     confusion.set_title(f"Calls at a probability of {evaluation.threshold:.2f}")
     return figure

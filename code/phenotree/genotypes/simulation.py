@@ -15,7 +15,7 @@ from phenotree.genotypes.scoring.alignment import align
 from phenotree.genotypes.scoring.association import association_scan
 from phenotree.storage.atomic import to_csv, write_text
 
-_BLOCK, _HAPLOTYPES, _SPACING, _GAPS = 25, 16, 6000, 0.002
+_BLOCK, _HAPLOTYPES, _SPACING, _MISSING_RATE = 25, 16, 6000, 0.002
 _PAIRS = np.array(
     [["A", "G"], ["C", "T"], ["G", "A"], ["T", "C"], ["A", "C"], ["G", "T"], ["A", "T"]]
 )
@@ -30,9 +30,28 @@ def simulate_genotypes(
     fst: float = 0.05,
     random_state: int | None = 0,
 ) -> Cohort:
-    """Write a simulated file set, and return it with the covariate `population`.
+    """Write a simulated PLINK file set, and return it with the covariate `population`.
 
     Each block of SNPs has a few related haplotypes, whose frequencies drift apart by `fst`.
+
+    Parameters
+    ----------
+    prefix
+        The name that the .bed, .bim and .fam share.
+    n_people, n_snps
+        The size. SNPs are spread over 22 chromosomes.
+    n_populations
+        People belong to these in turn.
+    fst
+        Wright's fixation index between the populations.
+    random_state
+        The seed.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> pt.genotypes.simulate_genotypes("simulated", 60, 100).genotypes().shape
+    (60, 100)
     """
     for name, value in {
         "n_people": n_people,
@@ -68,8 +87,29 @@ def simulate_status(
 ) -> Cohort:
     """Return the cohort with a simulated status: the highest liabilities are the cases.
 
-    Common SNPs explain `heritability` of the liability, and of that, products of pairs of them
-    explain the share `interaction`. `background` is added, for the effects of covariates.
+    Parameters
+    ----------
+    cohort
+        Real or simulated genotypes.
+    n_causal
+        How many common SNPs have an effect.
+    heritability
+        The proportion of the liability's variance that they explain.
+    interaction
+        The proportion of that which comes from products of pairs of them.
+    prevalence
+        The proportion of cases.
+    background
+        Added to each person's liability, for the effects of covariates.
+    random_state
+        The seed.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> cohort = pt.genotypes.simulate_genotypes("simulated", 60, 100)
+    >>> int(pt.genotypes.simulate_status(cohort, prevalence=0.25).status.sum())
+    15
     """
     check_number("n_causal", n_causal, 2, whole=True)
     for name, value in {
@@ -90,8 +130,8 @@ def simulate_status(
     dosages = _standard(np.nan_to_num(cohort.take_snps(causal).genotypes() - means[causal]))
     products = dosages[:, 0 : n_causal - 1 : 2] * dosages[:, 1::2]
     additive, joint = (_standard(x @ rng.choice([-1, 1], x.shape[1])) for x in (dosages, products))
-    shares = [heritability * (1 - interaction), heritability * interaction, 1 - heritability]
-    liability = np.sqrt(shares) @ [additive, joint, rng.normal(size=len(cohort))] + background
+    variances = [heritability * (1 - interaction), heritability * interaction, 1 - heritability]
+    liability = np.sqrt(variances) @ [additive, joint, rng.normal(size=len(cohort))] + background
     return cohort.with_status(liability > np.quantile(liability, 1 - prevalence))
 
 
@@ -129,10 +169,10 @@ def _block(size: int, population: np.ndarray, fst: float, rng: np.random.Generat
         np.empty((2, len(population)), dtype=int),
     )
     for number in range(population.max() + 1):
-        members, shares = population == number, rng.dirichlet(ancestral * (1 / fst - 1))
-        drawn[:, members] = rng.choice(_HAPLOTYPES, (2, members.sum()), p=shares)
+        members, frequencies = population == number, rng.dirichlet(ancestral * (1 / fst - 1))
+        drawn[:, members] = rng.choice(_HAPLOTYPES, (2, members.sum()), p=frequencies)
     block = carries.take(drawn[0], axis=1) + carries.take(drawn[1], axis=1)
-    block.flat[rng.integers(block.size, size=rng.binomial(block.size, _GAPS))] = -127
+    block.flat[rng.integers(block.size, size=rng.binomial(block.size, _MISSING_RATE))] = -127
     return block.T
 
 

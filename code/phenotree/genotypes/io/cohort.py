@@ -101,7 +101,7 @@ class Cohort:
         return self.take(~np.isnan(self.status))
 
     def split(self, test_share: float = 0.25, *, random_state: int | None = 0) -> tuple[Self, Self]:
-        """Return training and test people, with equal shares of cases and families kept whole."""
+        """Return training and test people, stratified by status, with families kept whole."""
         known = self.labelled()
         rng = stream(random_state, "held-out people")
         is_test = holdout(known.status == 1, known.families, test_share, rng)
@@ -140,8 +140,28 @@ def read_cohort(
 ) -> Cohort:
     """Open PLINK's .bed, .bim and .fam files, and join other files to them by id.
 
-    The status comes from `phenotype`, or else from the covariate that `outcome` names, or else
-    from the .fam. `outcome` may be `COL=LEVEL`. `keep` lists the people to use.
+    Parameters
+    ----------
+    prefix
+        The name that the files share, or any one of them.
+    phenotype
+        A file or table of the status. Without it, the status is the covariate that `outcome`
+        names, or else that of the .fam.
+    covariates
+        A file or table of covariates.
+    outcome
+        The status's column, or `COL=LEVEL` to name the level of cases.
+    ignore
+        Covariates to leave out.
+    keep
+        A file or table of the ids to use.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> _ = pt.genotypes.simulate_genotypes("simulated", 60, 100)
+    >>> len(pt.genotypes.read_cohort("simulated.bed"))
+    60
     """
     bed, bim, fam = plink_set(prefix)
     people, snps, notes = read_fam(fam), read_bim(bim), list[str]()

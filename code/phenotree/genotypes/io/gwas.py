@@ -33,14 +33,26 @@ _SPELLINGS = {
     "test": "test",
 }
 _TEXT = ["id", "chrom", "a1", "a2", "ref", "alt", "test"]
-#: Below this share of the shorter list, matches are few enough to be chance.
+#: Below this proportion of the shorter list, matches are few enough to be chance.
 _LEAST_OVERLAP = 0.02
 
 
 def read_gwas(source: Gwas, *, columns: Mapping[str, Hashable] | None = None) -> pd.DataFrame:
     """Return id, chrom, pos, a1, a2, `effect` (the log odds ratio or beta of a1) and p.
 
-    `columns` names the file's own column for any of those, or for odds_ratio, se or log10p.
+    Parameters
+    ----------
+    source
+        A file or a table.
+    columns
+        The source's own column for any of those, or for odds_ratio, se or log10p.
+
+    Examples
+    --------
+    >>> import pandas as pd, phenotree as pt
+    >>> table = pd.DataFrame({"SNP": ["rs1"], "A1": ["a"], "OR": [2.0], "P": [0.01]})
+    >>> pt.genotypes.read_gwas(table)["effect"].round(3).tolist()
+    [0.693]
     """
     is_file = isinstance(source, str | Path)
     table = read_cells(source, bare=True) if isinstance(source, str | Path) else as_table(source)

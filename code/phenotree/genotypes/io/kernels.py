@@ -1,7 +1,7 @@
 """Compiled loops over genotypes as the .bed packs them, which spares unpacking billions.
 
 A row is one SNP, at two bits a person: 00 for two copies of a1, 10 for one, 11 for none, and 01
-for a gap. Unpacked, person 4 × byte + slot lies at [slot, byte], the order that vectorises.
+if missing. Unpacked, person 4 × byte + slot lies at [slot, byte], the order that vectorises.
 """
 
 from typing import Any
@@ -70,11 +70,11 @@ def products(rows: np.ndarray, values: np.ndarray, vectors: np.ndarray, out: np.
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _unpack(row: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
-    two, gap, one, none = values[0], values[1], values[2], values[3]
+    two, missing, one, none = values[0], values[1], values[2], values[3]
     for slot in range(4):
         part, low, high = out[slot * len(row) :], np.uint8(1 << 2 * slot), np.uint8(2 << 2 * slot)
         for byte in range(len(row)):
-            if_low = none if row[byte] & high else gap
+            if_low = none if row[byte] & high else missing
             if_not = one if row[byte] & high else two
             part[byte] = if_low if row[byte] & low else if_not
 
@@ -116,8 +116,8 @@ def _are_linked(first: np.ndarray, second: np.ndarray, r2: float) -> bool:
     total = in_first = in_second = shared = unphased = np.uint64(0)
     for index in range(len(first)):
         x, y = first[index], second[index]
-        gaps = ((x & ~(x >> _ONE)) | (y & ~(y >> _ONE))) & _LOW_BITS
-        seen = ~(gaps | (gaps << _ONE))
+        missing = ((x & ~(x >> _ONE)) | (y & ~(y >> _ONE))) & _LOW_BITS
+        seen = ~(missing | (missing << _ONE))
         x, y = x & seen, y & seen  # Each set bit is now a copy of a2.
         total += ones(seen)
         in_first += ones(x)

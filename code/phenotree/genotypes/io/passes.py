@@ -21,7 +21,7 @@ def mean_dosages(counts: np.ndarray) -> np.ndarray:
 
 
 def centred(means: np.ndarray) -> np.ndarray:
-    """Return each SNP's value for the four codes: copies of a1 less the mean, and 0 for a gap."""
+    """Return each SNP's value for the four codes: copies of a1 less the mean, and 0 if missing."""
     return np.column_stack([2 - means, np.zeros(len(means)), 1 - means, -means])
 
 
@@ -35,9 +35,9 @@ def weighted_sums(cohort: Cohort, values: np.ndarray, weights: np.ndarray) -> np
 
 
 def missing_counts(cohort: Cohort) -> np.ndarray:
-    """Count each person's gaps."""
-    is_gap = np.tile([0, 1, 0, 0], (len(cohort.snps), 1))
-    return weighted_sums(cohort, is_gap, np.ones((len(is_gap), 1)))[:, 0].astype(int)
+    """Count each person's missing genotypes."""
+    is_missing = np.tile([0, 1, 0, 0], (len(cohort.snps), 1))
+    return weighted_sums(cohort, is_missing, np.ones((len(is_missing), 1)))[:, 0].astype(int)
 
 
 def centred_products(cohort: Cohort, means: np.ndarray, vectors: np.ndarray) -> np.ndarray:

@@ -57,7 +57,7 @@ class BedFile:
         return -(-self.n_people // 32)
 
     def dosages(self, people: np.ndarray, snps: np.ndarray) -> np.ndarray:
-        """Return copies of each SNP's first allele, as (people, SNPs), with NaN for a gap."""
+        """Return copies of each SNP's first allele, as (people, SNPs), with NaN where missing."""
         with require("bed_reader").open_bed(
             self.path, self.n_people, self.n_snps, num_threads=1
         ) as bed:

@@ -19,7 +19,25 @@ _MIXTURE_ALLOWANCE = 8
 @storable("Filters", "call_rate frequency hardy_weinberg person_call_rate")
 @dataclass(frozen=True, kw_only=True)
 class Filters:
-    """The least that a SNP, or a person, must reach. 0 turns a filter off."""
+    """The least that a SNP, or a person, must reach. 0 turns a filter off.
+
+    Parameters
+    ----------
+    call_rate
+        The proportion of people in whom a SNP is called.
+    frequency
+        The minor allele's frequency.
+    hardy_weinberg
+        The p-value of the exact test of equilibrium.
+    person_call_rate
+        The proportion of SNPs that are called in a person.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> pt.genotypes.Filters(frequency=0.05).call_rate
+    0.95
+    """
 
     call_rate: float = 0.95
     frequency: float = 0.01
@@ -35,6 +53,20 @@ def snp_quality(cohort: Cohort, filters: Filters | None = None) -> pd.DataFrame:
     """Return each SNP's call rate, frequency of a1, Hardy–Weinberg p, and the filter it `fails`.
 
     Equilibrium is tested among those who are not cases, since a risk allele may break it in cases.
+
+    Parameters
+    ----------
+    cohort
+        From `read_cohort`.
+    filters
+        None takes the defaults of `Filters`.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> cohort = pt.genotypes.simulate_genotypes("simulated", 60, 100)
+    >>> list(pt.genotypes.snp_quality(cohort))
+    ['call_rate', 'frequency', 'hardy_weinberg', 'fails']
     """
     filters = filters or Filters()
     counts = genotype_counts(cohort)

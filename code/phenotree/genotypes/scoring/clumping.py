@@ -22,6 +22,25 @@ def clump(
     """Return the aligned SNPs with p up to `threshold`, each with the id of its clump's `lead`.
 
     The clumps are those of plink --clump with p1 and p2 both at `threshold`.
+
+    Parameters
+    ----------
+    cohort
+        The people in whom linkage is measured.
+    gwas
+        Summary statistics, as a file or a table.
+    r2, window_kb
+        SNPs this correlated with a lead, and this close to it, join its clump.
+    threshold
+        The largest p-value to take.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> cohort = pt.genotypes.simulate_genotypes("simulated", 60, 100)
+    >>> clumps = pt.genotypes.clump(cohort, cohort.snps.assign(beta=0.1, p=0.01))
+    >>> bool(clumps["is_lead"].sum() < len(clumps))
+    True
     """
     effects = effects_in(cohort, gwas, needs_p=True)
     effects = effects[effects["p"] <= threshold]

@@ -15,8 +15,27 @@ def polygenic_score(
 ) -> pd.Series:
     """Sum each person's effect alleles times their effects, as plink --score sum does.
 
-    Only SNPs with p up to `threshold` count and, with `clump`, only those that lead a clump. A
-    gap takes the cohort's mean. `attrs["alignment"]` counts what became of the GWAS's rows.
+    A missing genotype takes the cohort's mean. `attrs["alignment"]` counts what became of the
+    GWAS's rows.
+
+    Parameters
+    ----------
+    cohort
+        The people to score.
+    gwas
+        Summary statistics or a score's weights, as a file or a table.
+    threshold
+        Only SNPs with p up to this count.
+    clump
+        Count only the SNPs that lead a clump.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> cohort = pt.genotypes.simulate_genotypes("simulated", 60, 100)
+    >>> score = pt.genotypes.polygenic_score(cohort, cohort.snps.assign(beta=0.1))
+    >>> len(score), score.attrs["alignment"]["given"]
+    (60, 100)
     """
     check_number("threshold", threshold, 0, 1)
     effects = effects_in(cohort, gwas, needs_p=clump or threshold < 1)

@@ -1,0 +1,35 @@
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+FEW = ["elastic_net", "splines"]
+
+
+def test_a_users_files_go_through_every_notebook(world, run_all, tmp_path):
+    world[0].take(slice(750)).write(tmp_path / "mine")
+    world[0].take(slice(750, None)).write(tmp_path / "second")
+    table = world[0].people[["iid"]].join(world[0].covariates)
+    table.to_csv(tmp_path / "covariates.csv", index=False)
+    (tmp_path / "mine.toml").write_text(
+        f"""table = "mine.bed"
+        notebooks = ["genotypes", "repositories"]
+        [parameters]
+        covariates = "covariates.csv"
+        gwas = "{world[1]}"
+        validation = "second"
+        repository = "population"
+        with_genotypes = true
+        experts = {FEW}
+        """
+    )
+    result = run_all(tmp_path / "mine.toml", "--effort", "quick", "--jobs", 1, cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    results = tmp_path / "data/derived/mine"
+    predictions, summary = (pd.read_csv(results / f"{n}.csv") for n in ("predictions", "held_out"))
+    assert summary["auc"][0] == pytest.approx(
+        roc_auc_score(predictions["status"], predictions["probability"])
+    )
+    assert "It beats the plain score" in (tmp_path / "reports/index.html").read_text()
+    assert not any(
+        "simulated1" in page.read_text() for page in tmp_path.glob("reports/mine/*.html")
+    )
