@@ -16,7 +16,8 @@ import psutil
 
 from phenotree import genotypes as gt
 from phenotree.datasets.catalogue import data_folder
-from phenotree.stats.estimates import auc, auc_influence, influence_margin
+from phenotree.stats.delong import estimate_auc
+from phenotree.stats.estimates import auc
 
 DATA = data_folder() / "genotypes"
 REAL = {
@@ -92,11 +93,11 @@ def genoml2(folder):
         model = gt.MetaLearner(gwas=gwas, effort="quick").fit(training)
         labels = validation.status == 1
         ours, plain = model.predict_proba(validation)[:, 1], gt.polygenic_score(validation, gwas)
-        influence = auc_influence(labels, ours) - auc_influence(labels, plain.to_numpy())
+        gain = estimate_auc(labels, ours) - estimate_auc(labels, plain.to_numpy())
         print(
             f"covariates {with_covariates}: stack {auc(labels, ours):.3f}, score of all SNPs "
             f"{auc(labels, plain):.3f}, paired margin "
-            f"{influence_margin(influence, validation.families):.3f}"
+            f"{gain.margin(validation.families):.3f}"
         )
     model = folder / "model.phenotree"
     train = ["train", files / "training", "--gwas", gwas, "--effort", "quick", "--model", model]

@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import fisher_exact
-from sklearn.metrics import roc_auc_score
 
 import phenotree as pt
 from phenotree.causal import audit_shift, simulate_sites
-from phenotree.causal.audit.association import entanglement, stratified_auc
+from phenotree.causal.audit.association import entanglement
 from phenotree.causal.audit.data import Audited
 from phenotree.causal.audit.study import open_audited
 from phenotree.causal.audit.verdict import diagnose
@@ -39,14 +38,9 @@ def test_planted_confounding_is_flagged_and_either_link_alone_is_not(options, le
     assert least <= verdicts.count("confounded") <= most
 
 
-def test_statistics_agree_with_their_definitions():
+def test_the_test_of_outcome_by_site_agrees_with_fishers():
     rng = np.random.default_rng(0)
     labels, sites = rng.random(80) < 0.4, np.repeat([0, 1], 40)
-    values = rng.integers(6, size=80) + 1.0 * labels
-    weights = [labels[sites == s].sum() * (~labels[sites == s]).sum() for s in (0, 1)]
-    within = [roc_auc_score(labels[sites == s], values[sites == s]) for s in (0, 1)]
-    found = stratified_auc(values[:, None], labels, sites)[0]
-    assert found == pytest.approx(np.average(within, weights=weights))
     exact = fisher_exact(pd.crosstab(labels, sites)).pvalue
     assert entanglement(labels, sites, rng).p == pytest.approx(exact, abs=0.015)
 

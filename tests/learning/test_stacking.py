@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from scipy.stats import mannwhitneyu
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingClassifier
 from sklearn.linear_model import RidgeClassifier
@@ -16,7 +15,6 @@ from phenotree.learning.experts.meta import meta_learners
 from phenotree.learning.experts.pool import POOL
 from phenotree.learning.splits import stratified_folds
 from phenotree.learning.tuning import Folds
-from phenotree.stats.estimates import auc_influence
 
 
 def problem(count, seed):
@@ -97,15 +95,6 @@ def test_no_meta_learner_reads_an_opinion_backwards(name):
     base, first_up, second_up = fit.log_odds(np.array([[0, -1.0], [1, -1], [0, 1]]))
     assert (first_up > base).all()
     assert (second_up >= base).all()
-
-
-def test_the_auc_interval_is_delongs():
-    scores = NEW[:300, 0] + 0.5 * NEW[:300, 3]
-    labels = NEW_LABELS[:300]
-    wins = np.sign(scores[labels][:, None] - scores[~labels]) / 2 + 0.5
-    assert wins.sum() == mannwhitneyu(scores[labels], scores[~labels]).statistic
-    variance = wins.mean(1).var(ddof=1) / labels.sum() + wins.mean(0).var(ddof=1) / (~labels).sum()
-    assert (auc_influence(labels, scores) ** 2).sum() == pytest.approx(variance)
 
 
 def test_folds_are_stratified_and_keep_groups_whole():

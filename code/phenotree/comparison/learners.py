@@ -5,11 +5,10 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from phenotree.core.seeds import stream
-from phenotree.learning.experts.linear import ridge_logistic
 from phenotree.learning.forest import BinnedRows, Forest
+from phenotree.stats.logistic import fit_logistic
 from phenotree.stats.metrics import mcc, prevalence_threshold
 
 NODE_SIZES = (5, 20, 80)
@@ -72,11 +71,11 @@ def best_forest(fits: dict[tuple[str, int], Fitted], labels: np.ndarray) -> tupl
     return max(fits, key=lambda setting: fits[setting].training_mcc(labels))
 
 
-def fit_logistic(rows: np.ndarray, labels: np.ndarray) -> Fitted:
+def fit_regression(rows: np.ndarray, labels: np.ndarray) -> Fitted:
     mean, deviation = rows.mean(axis=0), np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), 1)
-    model = ridge_logistic((rows - mean) / deviation, labels, precision=1.0)
+    model = fit_logistic((rows - mean) / deviation, labels, ridge=1.0)
 
     def predict(new: np.ndarray) -> np.ndarray:
-        return expit((new - mean) / deviation @ model[1:] + model[0])
+        return model.predict((new - mean) / deviation)
 
     return Fitted(predict(rows), predict)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from phenotree.comparison.learners import Fitted, best_forest, fit_forests, fit_logistic
+from phenotree.comparison.learners import Fitted, best_forest, fit_forests, fit_regression
 from phenotree.comparison.protocol import IMPUTED, PEERS, UNIMPUTED, WITH_INDICATORS, Protocol
 from phenotree.comparison.reduced import fit_reduced
 from phenotree.comparison.splitting import Side, Split
@@ -108,7 +108,7 @@ def _try_imputer(cell: Cell, trial: Trial) -> None:
         _record(
             trial,
             split,
-            fit_logistic(rows[best], train.labels),
+            fit_regression(rows[best], train.labels),
             tests,
             about | {"learner": "logistic"},
         )
@@ -143,7 +143,7 @@ def _try_reduced(cell: Cell, trial: Trial) -> None:
         return fits[best_forest(fits, labels[having])]
 
     def logistic(rows: np.ndarray, having: np.ndarray) -> Fitted:
-        return fit_logistic(rows, labels[having])
+        return fit_regression(rows, labels[having])
 
     for learn in (forest, logistic):
         start = time.process_time()

@@ -11,10 +11,11 @@ from phenotree.core.effort import for_effort
 from phenotree.core.errors import InputError
 from phenotree.core.parallel import parallel_map
 from phenotree.core.seeds import stream
+from phenotree.learning.cross_validation import CrossValidation, Fold, cross_validate
 from phenotree.learning.experts.expert import Expert, Fit
-from phenotree.learning.experts.linear import log_loss
 from phenotree.learning.splits import stratified_folds
 from phenotree.stats.estimates import auc
+from phenotree.stats.logistic import log_loss
 from phenotree.storage.archive import storable
 
 #: Matrices by name, scaled and without gaps, with a row for each row of the data.
@@ -116,16 +117,15 @@ class Folds:
     def tune(self, experts: Mapping[str, Expert], *, by_loss: bool = False) -> dict[str, Tuned]:
         """Find each expert's best setting, by AUC or else by log loss, and fit it on all rows."""
         trial = partial(_try_grids, experts, self.labels, self.grid_size, self.seed)
-        folds = zip(range(len(self.tests)), self.tests, self.fold_views, strict=True)
-        trials = parallel_map(trial, folds, self.n_jobs)
-        return {
-            name: self._best(name, expert, [each[name] for each in trials], by_loss)
-            for name, expert in experts.items()
-        }
+        folds = [Fold(*numbered) for numbered in enumerate(self.tests)]
+        trials = cross_validate(trial, folds, self.fold_views, n_jobs=self.n_jobs)
+        return {name: self._best(name, expert, trials, by_loss) for name, expert in experts.items()}
 
-    def _best(self, name: str, expert: Expert, tried: list[np.ndarray], by_loss: bool) -> Tuned:
-        truths = [self.labels[is_test] for is_test in self.tests]
-        pairs = list(zip(truths, tried, strict=True))
+    def _best(self, name: str, expert: Expert, trials: CrossValidation, by_loss: bool) -> Tuned:
+        pairs = [
+            (self.labels[is_test], tried[name])
+            for is_test, tried in zip(self.tests, trials.results, strict=True)
+        ]
         aucs = np.array([[auc(truth, column) for column in each.T] for truth, each in pairs])
         losses = np.array([log_loss(truth[:, None], each).mean(axis=0) for truth, each in pairs])
         best = np.argmin(losses.mean(axis=0) if by_loss else -aucs.mean(axis=0))
@@ -140,9 +140,7 @@ class Folds:
             aucs[:, best],
             losses[:, best],
         )
-        out_of_fold = np.zeros(len(self.labels))
-        for is_test, each in zip(self.tests, tried, strict=True):
-            out_of_fold[is_test] += each[:, best] * N_FOLDS / len(self.tests)
+        out_of_fold = trials.out_of_fold(lambda tried: tried[name][:, best])
         return Tuned(member, out_of_fold, aucs.mean(axis=0))
 
 
@@ -172,10 +170,11 @@ def _try_grids(
     labels: np.ndarray,
     grid_size: int,
     seed: int | None,
-    fold: tuple[int, np.ndarray, Views],
+    fold: Fold,
+    views: Views,
 ) -> dict[str, np.ndarray]:
     """Return each expert's log-odds for one fold's test rows, with a column for each setting."""
-    (number, is_test, views), tried = fold, {}
+    (number, is_test, _), tried = fold, {}
     for name, expert in experts.items():
         training, test = (views[expert.view][side].astype(float) for side in (~is_test, is_test))
         fits = [

@@ -36,25 +36,6 @@ def auc(events: np.ndarray, scores: np.ndarray, weights: np.ndarray | float = 1.
     return float(cases @ (np.cumsum(others) - others / 2) / (cases.sum() * others.sum()))
 
 
-def auc_influence(events: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Return how far each row moves the AUC (DeLong et al. 1988, Biometrics 44:837).
-
-    The difference of two models' influences belongs to the difference of their AUCs.
-    """
-    position = np.unique(scores, return_inverse=True)[1]
-    influence = np.empty(len(events))
-    for side, sign in ((events, 1), (~events, -1)):
-        rivals, count = np.bincount(position, ~side) / (~side).sum(), side.sum()
-        beaten = sign * (np.cumsum(rivals) - rivals / 2)[position[side]]
-        influence[side] = (beaten - beaten.mean()) / np.sqrt(count * max(count - 1, 1))
-    return influence
-
-
-def influence_margin(influence: np.ndarray, groups: np.ndarray) -> float:
-    """Return the half-width of a 95% interval, with the rows of a group counted together."""
-    return Z95 * float(np.linalg.norm(np.bincount(groups, influence)))
-
-
 def weighted_means(
     membership: np.ndarray | sparse.csr_array,
     values: np.ndarray,

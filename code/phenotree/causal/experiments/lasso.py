@@ -8,9 +8,10 @@ from scipy.special import expit
 
 from phenotree.causal.airr.kmers import squared
 from phenotree.core.errors import InputError
-from phenotree.learning.elastic_net import LessOuter, LogisticPath, Matrix, logistic_path
+from phenotree.learning.cross_validation import Fold, cross_validate, folds_from
 from phenotree.learning.splits import stratified_folds
 from phenotree.stats.estimates import auc
+from phenotree.stats.logistic import LessOuter, Logistic, Matrix, log_loss, logistic_path
 
 #: Given the positions of training and held-out rows, makes both from what the first ones teach.
 type Split = Callable[[np.ndarray, np.ndarray], tuple[Matrix, Matrix]]
@@ -22,15 +23,15 @@ def balanced_error(labels: np.ndarray, logits: np.ndarray, weights: np.ndarray) 
     return shares @ ((logits > 0) != labels[:, None]) / 2
 
 
-def log_loss(labels: np.ndarray, logits: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return weights @ np.logaddexp(0, np.where(labels[:, None], -logits, logits)) / weights.sum()
+def mean_log_loss(labels: np.ndarray, logits: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return weights @ log_loss(labels[:, None], logits) / weights.sum()
 
 
 class Tuning(NamedTuple):
     """Which penalties to try, and how to choose among them."""
 
     n_folds: int = 5
-    loss: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray] = log_loss
+    loss: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray] = mean_log_loss
     #: Rising values of scikit-learn's C. Without them, the path falls from the largest penalty.
     grid: tuple[float, ...] = ()
     steps: int = 12
@@ -62,7 +63,7 @@ class Lasso(NamedTuple):
             "sensitivity": float(sensitivity),
             "specificity": float(specificity),
             "auc": auc(labels, logits),
-            "log_loss": float(log_loss(labels, logits[:, None], np.ones(len(labels)))[0]),
+            "log_loss": float(log_loss(labels, logits).mean()),
         }
 
 
@@ -95,7 +96,7 @@ def fit_lasso(
     largest = np.abs((residuals @ whole) * scale)[n_free:].max(initial=1e-12)
     falling = 1.001 * largest * np.geomspace(1, tuning.depth, tuning.steps)
 
-    def fit(matrix: Matrix, among: np.ndarray, last: int | None = None) -> LogisticPath:
+    def fit(matrix: Matrix, among: np.ndarray, last: int | None = None) -> Logistic:
         penalties = 1 / (np.array(tuning.grid) * len(among)) if tuning.grid else falling
         # To weigh a column's penalty by its spread is to scale it, without touching the matrix.
         own = _spreads(matrix) if tuning.scales_in_folds else spreads
@@ -105,18 +106,19 @@ def fit_lasso(
             matrix, labels[among], penalties[:last], weights=weights[among], factors=factors
         )
 
-    folds = stratified_folds(labels, groups, min(tuning.n_folds, fewest), rng)
-    logits = np.zeros((len(labels), len(tuning.grid) or tuning.steps))
-    for fold in np.unique(folds):
-        training, held_out = everyone[folds != fold], everyone[folds == fold]
-        if labels[training].any() and not labels[training].all():
-            seen, unseen = split(training, held_out)
-            path = fit(seen, training)
-            logits[held_out] = unseen @ path.coefficients.T + path.intercepts
+    def predict(fold: Fold) -> np.ndarray:
+        training, held_out = everyone[~fold.is_test], everyone[fold.is_test]
+        if labels[training].all() or not labels[training].any():
+            return np.zeros((len(held_out), len(tuning.grid) or tuning.steps))
+        seen, unseen = split(training, held_out)
+        return fit(seen, training).log_odds(unseen)
+
+    folds = folds_from(stratified_folds(labels, groups, min(tuning.n_folds, fewest), rng))
+    logits = cross_validate(predict, folds).out_of_fold()
     # Of equal losses, the first has the most penalty.
     best = int(tuning.loss(labels, logits, weights).round(12).argmin())
     path = fit(whole, everyone, best + 1)
-    coefficients, intercept = path.coefficients[-1], float(path.intercepts[-1])
+    coefficients, intercept = path.coefficients[-1], float(path.intercept[-1])
     return Lasso(coefficients, intercept, spreads, float((whole @ coefficients).std()))
 
 

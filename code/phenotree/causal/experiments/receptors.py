@@ -19,7 +19,7 @@ from phenotree.causal.experiments.trials import CORRECTIONS, Trial, intervene, j
 from phenotree.causal.graph import Bernoulli, CausalGraph, Node
 from phenotree.core.errors import check_choice, check_number
 from phenotree.core.seeds import draw_seed, stream
-from phenotree.learning.elastic_net import LessOuter, Matrix
+from phenotree.stats.logistic import LessOuter, Matrix
 from phenotree.stats.significance import q_values
 
 BATCH = Signal(["CAA"], positions=[104], mutation=0.8)

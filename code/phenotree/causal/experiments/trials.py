@@ -12,7 +12,7 @@ import pandas as pd
 
 from phenotree.causal.experiments.lasso import Lasso
 from phenotree.causal.graph import CausalGraph
-from phenotree.learning.elastic_net import Matrix
+from phenotree.stats.logistic import Matrix
 
 CORRECTIONS = (None, "in_folds", "published")
 _LARGEST = 30

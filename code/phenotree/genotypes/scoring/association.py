@@ -2,13 +2,13 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, ndtr, ndtri
+from scipy.special import ndtr, ndtri
 
 from phenotree.core.errors import InputError
 from phenotree.genotypes.io.cohort import Cohort
 from phenotree.genotypes.io.passes import centred_products, genotype_counts, mean_dosages
 from phenotree.learning.classifier import TableEncoder
-from phenotree.learning.experts.linear import ridge_logistic
+from phenotree.stats.logistic import fit_logistic
 
 _MOST_COMPARED = 50_000
 #: Linked SNPs repeat each other, so this many are counted as one independent test.
@@ -32,7 +32,7 @@ def score_tests(
     """
     labels = cohort.status == 1
     design = np.column_stack([np.ones(len(cohort)), covariates])
-    fitted = expit(design @ ridge_logistic(covariates, labels, 1e-4))
+    fitted = fit_logistic(covariates, labels, ridge=1e-4).predict(covariates)
     root = np.sqrt(fitted * (1 - fitted))[:, None]
     axes, lengths, _ = np.linalg.svd(root * design, full_matrices=False)
     explained = root * axes[:, lengths > 1e-6 * lengths[0]]

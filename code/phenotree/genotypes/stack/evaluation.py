@@ -11,7 +11,8 @@ from scipy.special import expit
 from phenotree.genotypes.io.cohort import Cohort
 from phenotree.genotypes.stack.model import STACK, RiskModel
 from phenotree.genotypes.stack.repositories import Opinions, RepositoryStack
-from phenotree.stats.estimates import FEWEST_PATIENTS, auc, auc_influence, influence_margin
+from phenotree.stats.delong import estimate_auc
+from phenotree.stats.estimates import FEWEST_PATIENTS
 
 EVERYONE = "everyone"
 
@@ -54,13 +55,11 @@ class Evaluation:
         table = pd.DataFrame(np.nan, self.log_odds.columns.rename("model"), columns)
         if min(labels.sum(), (~labels).sum()) < FEWEST_PATIENTS:
             return table
-        scores = {name: column.to_numpy()[rows] for name, column in self.log_odds.items()}
-        best, steer = auc(labels, scores[STACK]), auc_influence(labels, scores[STACK])
-        for name, score in scores.items():
-            value, influence = auc(labels, score), auc_influence(labels, score)
-            margin, paired = (influence_margin(i, families) for i in (influence, steer - influence))
-            own = np.clip(value + np.array([0, -margin, margin]), 0, 1)
-            table.loc[name] = [*own, *(best - value + np.array([0, -paired, paired]))]
+        aucs = {name: estimate_auc(labels, c.to_numpy()[rows]) for name, c in self.log_odds.items()}
+        for name, own in aucs.items():
+            gain = aucs[STACK] - own
+            paired = gain.value + np.array([0, -1, 1]) * gain.margin(families)
+            table.loc[name] = [own.value, *own.interval(families), *paired]
         return table
 
     def by_part(self) -> pd.DataFrame:

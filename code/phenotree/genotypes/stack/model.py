@@ -23,6 +23,7 @@ from phenotree.learning.experts.expert import Expert
 from phenotree.learning.experts.pool import Experts, choose_experts
 from phenotree.learning.stacking import Stack, both_classes
 from phenotree.learning.tuning import Folds, Member, Tuned
+from phenotree.stats.logistic import fit_logistic
 from phenotree.storage.archive import storable, write_archive
 
 SCORE, COVARIATES = "polygenic_score", "covariates"
@@ -158,7 +159,7 @@ class MetaLearner(RiskModel):
         self.stack_ = Stack.of(folds, tuned, also, trusted=[SCORE, COVARIATES])
         self.encoder_: GenotypeEncoder = folds.encoder.trimmed(threshold_of(tuned[SCORE].member))
         usual = np.column_stack([tuned[n].out_of_fold for n in (SCORE, COVARIATES) if n in tuned])
-        self.score_with_covariates_ = linear.ridge_logistic(usual, folds.labels, 0.1)
+        self.score_with_covariates_ = fit_logistic(usual, folds.labels, ridge=0.1).parameters
         self.prevalence_ = float(folds.labels.mean())
         self.threshold_ = self.stack_.combiner.threshold
         return self

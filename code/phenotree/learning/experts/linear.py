@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
-from phenotree.learning.elastic_net import largest_penalty, logistic_path
 from phenotree.learning.experts.expert import whole
+from phenotree.stats.logistic import fit_logistic, largest_penalty, logistic_path
 from phenotree.storage.archive import storable
 
 Generator = np.random.Generator
@@ -22,42 +22,12 @@ class LinearFit:
         return self.weights[:, 0] + rows @ self.weights[:, 1:].T
 
 
-def ridge_logistic(
-    rows: np.ndarray,
-    labels: np.ndarray,
-    precision: float | np.ndarray,
-    start: np.ndarray | None = None,
-) -> np.ndarray:
-    """Return the intercept and weights under a normal prior, by Newton's method."""
-    design = np.column_stack([np.ones(len(rows)), rows])
-    prior = np.append(1e-9, np.broadcast_to(precision, rows.shape[1]))
-    weights = np.append(logit(labels.mean()), np.zeros(rows.shape[1])) if start is None else start
-
-    def loss(weights: np.ndarray) -> float:
-        return log_loss(labels, design @ weights).sum() + prior @ weights**2 / 2
-
-    current = loss(weights)
-    for _ in range(50):
-        fitted = expit(design @ weights)
-        gradient = (labels - fitted) @ design - prior * weights
-        scaled = design * np.sqrt(fitted * (1 - fitted))[:, None]
-        step = np.linalg.solve(scaled.T @ scaled + np.diag(prior), gradient)
-        if gradient @ step < 1e-3:
-            return weights + step
-        while (tried := loss(weights + step)) > current:
-            step /= 2
-        weights, current = weights + step, tried
-    return weights
-
-
-def log_loss(labels: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
-    return np.logaddexp(0, np.where(labels, -log_odds, log_odds))
-
-
 def logistic(
     rows: np.ndarray, labels: np.ndarray, _: None, precisions: np.ndarray, rng: Generator
 ) -> LinearFit:
-    return LinearFit(np.array([ridge_logistic(rows, labels, each) for each in precisions]))
+    return LinearFit(
+        np.array([fit_logistic(rows, labels, ridge=each).parameters for each in precisions])
+    )
 
 
 def bayesian_logistic(
@@ -67,13 +37,13 @@ def bayesian_logistic(
 
     That is a normal prior of unknown variance, which EM estimates from the weight and its spread.
     """
-    information, fits, weights = len(rows) * labels.var() * rows.var(axis=0), [], None
+    information, fits, model = len(rows) * labels.var() * rows.var(axis=0), [], None
     for scale in scales:
         precision = np.full(rows.shape[1], scale**-2)
         for _step in range(4):
-            weights = ridge_logistic(rows, labels, precision, weights)
-            precision = 2 / (weights[1:] ** 2 + 1 / (information + precision) + scale**2)
-        fits.append(weights)
+            model = fit_logistic(rows, labels, ridge=precision, start=model, tolerance=1e-6)
+            precision = 2 / (model.coefficients**2 + 1 / (information + precision) + scale**2)
+        fits.append(model.parameters)
     return LinearFit(np.array(fits))
 
 
@@ -96,7 +66,7 @@ def elastic_net(
     """Fit at shares of the penalty that leaves no column, so that folds' grids correspond."""
     penalties = shares * max(largest_penalty(rows, labels, l1_ratio), 1e-9)
     path = logistic_path(rows, labels, penalties, l1_ratio=l1_ratio, tolerance=1e-5)
-    return LinearFit(np.column_stack([path.intercepts, path.coefficients]))
+    return LinearFit(path.parameters)
 
 
 def linear_boosting(
@@ -123,6 +93,6 @@ def single_column(
     columns = whole(candidates)
     weights = np.zeros((len(columns), rows.shape[1] + 1))
     for fit, column in zip(weights, columns, strict=True):
-        intercept, slope = ridge_logistic(rows[:, [column]], labels, 1.0)
+        intercept, slope = fit_logistic(rows[:, [column]], labels, ridge=1.0).parameters
         fit[[0, column + 1]] = (intercept, slope) if slope > 0 else (logit(labels.mean()), 1e-3)
     return LinearFit(weights)

@@ -7,12 +7,11 @@ free to read experts backwards exploits that: it wins on the folds, and fails on
 from functools import partial
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
 
 from phenotree.learning.experts.expert import Expert
-from phenotree.learning.experts.linear import LinearFit, log_loss
+from phenotree.learning.experts.linear import LinearFit
 from phenotree.learning.experts.trees import boosted_trees
+from phenotree.stats.logistic import fit_logistic
 
 DEFAULT = "weighted_average"
 
@@ -45,19 +44,17 @@ def _average(
     is_trusted: np.ndarray,
 ) -> LinearFit:
     """Fit a ridge logistic regression. If it `is_sparse`, opinions get a lasso penalty instead."""
-    design = np.column_stack([np.ones(len(rows)), rows])
-    is_opinion, is_shrunk = np.zeros(design.shape[1], bool), np.arange(design.shape[1]) > 0
-    is_opinion[1 : len(is_trusted) + 1], is_shrunk[1 : len(is_trusted) + 1] = True, ~is_trusted
-    bounds = [(0 if each else None, None) for each in is_opinion]
-
-    def loss(weights: np.ndarray, ridge: np.ndarray, lasso: np.ndarray) -> tuple[float, np.ndarray]:
-        log_odds = design @ weights
-        value = log_loss(labels, log_odds).sum() + (ridge * weights / 2 + lasso) @ weights
-        return value, (expit(log_odds) - labels) @ design + ridge * weights + lasso
-
-    fits, has_lasso = [np.zeros(design.shape[1])], is_opinion & is_sparse
+    is_opinion = np.arange(rows.shape[1]) < len(is_trusted)
+    is_shrunk = ~np.pad(is_trusted, (0, rows.shape[1] - len(is_trusted)))
+    fits, model, has_lasso = [], None, is_opinion & is_sparse
     for penalty in penalties:
-        ridge = np.where(is_shrunk & ~has_lasso, penalty, 0.1 * is_opinion)
-        lasso = np.sqrt(penalty) / 2 * (is_shrunk & has_lasso)
-        fits.append(minimize(loss, fits[-1], (ridge, lasso), "L-BFGS-B", True, bounds=bounds).x)
-    return LinearFit(np.array(fits[1:]))
+        model = fit_logistic(
+            rows,
+            labels,
+            ridge=np.where(is_shrunk & ~has_lasso, penalty, 0.1 * is_opinion),
+            lasso=np.sqrt(penalty) / 2 * (is_shrunk & has_lasso),
+            nonnegative=is_opinion,
+            start=model,
+        )
+        fits.append(model.parameters)
+    return LinearFit(np.array(fits))

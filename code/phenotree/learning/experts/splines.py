@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from phenotree.learning.experts.expert import whole
-from phenotree.learning.experts.linear import LinearFit, ridge_logistic
+from phenotree.learning.experts.linear import LinearFit
+from phenotree.stats.logistic import fit_logistic
 from phenotree.storage.archive import storable
 
 _KNOTS = (0, 0.2, 0.5, 0.8, 1)
@@ -33,7 +34,8 @@ def splines(
     terms = _choose_terms(rows, labels, degree, whole(sizes).max())
     basis, weights = _basis(rows, terms), np.zeros((len(sizes), len(terms) + 1))
     for fit, size in zip(weights, whole(sizes), strict=True):
-        fit[: size + 1] = ridge_logistic(basis[:, :size], labels, 4 * basis[:, :size].var(axis=0))
+        kept = basis[:, :size]
+        fit[: size + 1] = fit_logistic(kept, labels, ridge=4 * kept.var(axis=0)).parameters
     return SplineFit(terms, LinearFit(weights))
 
 

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 from sklearn.metrics import average_precision_score
 
 from phenotree.core.errors import InputError, check_number
-from phenotree.core.parallel import parallel_map
 from phenotree.core.seeds import stream
+from phenotree.learning.cross_validation import Fold, cross_validate, folds_from
 from phenotree.learning.splits import sample_groups
 from phenotree.stats.estimates import auc
+from phenotree.stats.logistic import log_loss
 from phenotree.stats.metrics import mcc, reliability
 from phenotree.variants.io.columns import SOURCES, has_any
 from phenotree.variants.model.evidence import EVIDENCE
@@ -76,13 +76,6 @@ class Evaluation:
         return counts.assign(likelihood_ratio=ratio).loc[order].reset_index()
 
 
-class _Fold(NamedTuple):
-    tier: str
-    split: str
-    number: int
-    is_test: np.ndarray
-
-
 class _HeldOut(NamedTuple):
     #: By the source that was withheld.
     chances: dict[str, np.ndarray]
@@ -102,21 +95,20 @@ def evaluate(
         BY_GENE: gene_folds(genes[kept], n_folds, stream(seed, "gene folds")),
         AT_RANDOM: stream(seed, "random folds").permutation(len(table)) % n_folds,
     }
-    folds = [
-        _Fold(tier, split, number, numbers == number)
-        for tier in possible_tiers(table)
-        for split, numbers in splits.items()
-        for number in range(n_folds)
-    ]
+    schemes = [(tier, split) for tier in possible_tiers(table) for split in splits]
+    folds = [fold for scheme in schemes for fold in folds_from(splits[scheme[1]], scheme)]
+    tried = cross_validate(partial(_try, table, seed), folds, n_jobs=None)
     chances: dict[tuple[str, str, str], np.ndarray] = {}
     evidence, importance = np.full(len(table), None), []
-    for fold, found in zip(folds, parallel_map(partial(_try, table, seed), folds), strict=True):
-        for absent, predicted in found.chances.items():
-            into = chances.setdefault((fold.tier, fold.split, absent), np.empty(len(table)))
-            into[fold.is_test] = predicted
-        importance += [(fold.tier, fold.number, *rise) for rise in found.rises.items()]
-        if found.evidence is not None:
-            evidence[fold.is_test] = found.evidence
+    for tier, split in schemes:
+        own = tried.of((tier, split))
+        predicted = own.out_of_fold(lambda found: pd.DataFrame(found.chances))
+        for absent, column in zip(own.results[0].chances, predicted.T, strict=True):
+            chances[tier, split, absent] = column
+        for fold, found in zip(own.folds, own.results, strict=True):
+            importance += [(tier, fold.number, *rise) for rise in found.rises.items()]
+        if own.results[0].evidence is not None:
+            evidence = own.out_of_fold(lambda found: found.evidence)
     return Evaluation(
         table.assign(fold=splits[BY_GENE], evidence=pd.array(evidence, dtype="str")),
         pd.DataFrame(chances),
@@ -147,21 +139,22 @@ def calibration_error(labels: np.ndarray, chances: np.ndarray) -> float:
     return float(np.average((bins["predicted"] - bins["observed"]).abs(), weights=bins["count"]))
 
 
-def _try(table: pd.DataFrame, seed: int | None, fold: _Fold) -> _HeldOut:
+def _try(table: pd.DataFrame, seed: int | None, fold: Fold) -> _HeldOut:
+    tier, split = fold.scheme
     try:
-        model = PathogenicityModel(tier=fold.tier, random_state=seed).fit(table[~fold.is_test])
+        model = PathogenicityModel(tier=tier, random_state=seed).fit(table[~fold.is_test])
     except InputError as error:
         raise InputError(f"With one fold held out: {error}") from error
     test = table[fold.is_test]
     chances = {ALL_SOURCES: model.predict_proba(test)[:, 1]}
-    if fold.split != BY_GENE:
+    if split != BY_GENE:
         return _HeldOut(chances, {}, None)
     for source in _TESTED_ABSENT:
-        if source in TIERS[fold.tier] and has_any(table, SOURCES[source]).any():
+        if source in TIERS[tier] and has_any(table, SOURCES[source]).any():
             given = test.drop(columns=SOURCES[source], errors="ignore")
             chances[source] = model.predict_proba(given)[:, 1]
     rises = _importance(model, test, stream(seed, "shuffles", fold.number))
-    return _HeldOut(chances, rises, model.evidence(test) if fold.tier == "sequence" else None)
+    return _HeldOut(chances, rises, model.evidence(test) if tier == "sequence" else None)
 
 
 def _auc(labels: np.ndarray, chances: np.ndarray) -> float:
@@ -175,7 +168,7 @@ def _importance(
     features, labels = model.features(test), test["label"].to_numpy() == 1
 
     def loss(table: pd.DataFrame) -> float:
-        return -np.log(expit(np.where(labels, 1, -1) * model.log_odds_of(table))).mean()
+        return log_loss(labels, model.log_odds_of(table)).mean()
 
     base, rises = loss(features), {}
     for theme, names in features.columns.groupby(features.columns.map(theme_of)).items():

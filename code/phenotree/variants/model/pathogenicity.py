@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 from sklearn.base import BaseEstimator
-from sklearn.linear_model import LogisticRegression
 
 from phenotree.core.errors import InputError, check_choice
 from phenotree.core.seeds import stream
+from phenotree.stats.logistic import fit_logistic
 from phenotree.storage.archive import storable, write_archive
 from phenotree.variants.io.columns import SEQUENCE_SOURCES, column, has_any
 from phenotree.variants.model.evidence import evidence_of, evidence_thresholds
@@ -79,10 +79,10 @@ class PathogenicityModel(BaseEstimator):
         labels, genes = labels[rows], genes[rows]
         self.booster_, scores = boost_by_gene(features[names], labels, weights, genes, rng)
         held = ~np.isnan(scores)
-        platt = LogisticRegression().fit(scores[held, None], labels[held], weights[held])
+        platt = fit_logistic(scores[held, None], labels[held], ridge=1.0, weights=weights[held])
         # Trees that do worse than chance on other genes are ignored, never read backwards.
-        self.slope_ = max(float(platt.coef_[0, 0]), 0.0)
-        self.intercept_ = float(platt.intercept_[0] if self.slope_ else logit(self.prevalence_))
+        self.slope_ = max(float(platt.coefficients[0]), 0.0)
+        self.intercept_ = float(platt.intercept if self.slope_ else logit(self.prevalence_))
         self.evidence_thresholds_: dict[str, float] = {}
         self.evidence_sources_: list[str] = []
         missense = held & ~is_masked & is_missense(drawn)

@@ -1,12 +1,14 @@
 """Draw the rows that a model learns from, and boost trees on them with whole genes held out."""
 
 import re
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from phenotree.core.seeds import draw_seed
+from phenotree.learning.cross_validation import Fold, cross_validate, folds_from
 from phenotree.variants.io.columns import column
 
 if TYPE_CHECKING:
@@ -108,16 +110,19 @@ def boost_by_gene(
     settings["seed"] = draw_seed(rng)
     settings["monotone_constraints"] = [int(bool(_RISING.fullmatch(name))) for name in features]
     everything = lightgbm.Dataset(rows, labels, weight=weights, params=settings).construct()
-    fold = gene_folds(genes, 6 if is_large else 3, rng)
-    held_out, rounds = np.full(len(rows), np.nan), []
-    for number in range(1 if is_large else 3):
-        is_held = fold == number
+
+    def boost(fold: Fold) -> tuple[np.ndarray, int]:
         training, validation = (
-            everything.subset(np.flatnonzero(part).tolist()) for part in (~is_held, is_held)
+            everything.subset(np.flatnonzero(part).tolist())
+            for part in (~fold.is_test, fold.is_test)
         )
         stop = lightgbm.early_stopping(_PATIENCE, verbose=False, min_delta=1e-5)
         booster = lightgbm.train(settings, training, _MOST_ROUNDS, [validation], callbacks=[stop])
-        held_out[is_held] = booster.predict(rows[is_held], raw_score=True)
-        rounds.append(booster.best_iteration)
+        scores = booster.predict(rows[fold.is_test], raw_score=True)
+        return np.asarray(scores), booster.best_iteration
+
+    folds = folds_from(gene_folds(genes, 6 if is_large else 3, rng))
+    tried = cross_validate(boost, folds[:1] if is_large else folds)
     # More rows bear a few more rounds.
-    return lightgbm.train(settings, everything, max(1, round(1.15 * np.mean(rounds)))), held_out
+    rounds = max(1, round(1.15 * np.mean([best for _, best in tried.results])))
+    return lightgbm.train(settings, everything, rounds), tried.out_of_fold(itemgetter(0))
