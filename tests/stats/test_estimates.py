@@ -4,7 +4,8 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 from statsmodels.duration.survfunc import SurvfuncRight
 
-from phenotree.stats.estimates import at_horizon, auc, weighted_means
+from phenotree.stats.censoring import at_horizon
+from phenotree.stats.estimates import auc, weighted_means
 
 RNG = np.random.default_rng(0)
 VALUES = np.column_stack([RNG.normal(5, 2, 40), RNG.random(40) < 0.2])

@@ -92,7 +92,9 @@ def test_an_outcome_with_no_evident_event_must_be_told(name, cells):
 
 def test_naming_the_event_leaves_unknowns_unknown_and_rare_levels_apart():
     causes = pd.DataFrame({"y": [f"c{i:02}" for i in range(25)] * 3 + ["Unknown", "lost"]})
-    values = Outcome.of(causes["y"], "c19", has_time=True).values(causes)
+    values = Outcome.of(causes["y"], {"event": "c19", "censored": "lost"}, has_time=True).values(
+        causes
+    )
     assert (np.nansum(values), np.isnan(values[-2]), values[-1]) == (3, True, 0)
     coded = pd.DataFrame({"y": [0, 1] * 20 + [-999]})
     assert np.isnan(Outcome.of(coded["y"], 1).values(coded)[-1])

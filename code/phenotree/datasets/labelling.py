@@ -7,7 +7,7 @@ import numpy as np
 
 from phenotree.core.errors import InputError, check_number
 from phenotree.datasets.sources import Source, open_source
-from phenotree.stats.estimates import at_horizon
+from phenotree.stats.censoring import at_horizon
 from phenotree.tables.io.reading import find_column
 from phenotree.tables.outcomes import Outcome, by_horizon, follow_up_times
 from phenotree.tables.roles import as_list

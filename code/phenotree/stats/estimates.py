@@ -1,4 +1,4 @@
-"""Means and shares with 95% intervals, allowing for weights, repeat rows and censoring."""
+"""Means and proportions with 95% intervals, allowing for weights and repeat rows."""
 
 from typing import Any, NamedTuple
 
@@ -73,25 +73,3 @@ def weighted_means(
     return Estimate(
         mean, np.where(is_share, low, mean - half), np.where(is_share, high, mean + half)
     )
-
-
-def at_horizon(
-    events: np.ndarray, times: np.ndarray, horizon: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return whether each row had the event by `horizon`, and weights that allow for censoring.
-
-    A row lost to follow-up earlier is unknown, and passes its weight to those followed longer.
-    The weighted mean is then one minus the Kaplan–Meier estimate. If nobody is followed as far
-    as the horizon while some may still have the event, every row is unknown.
-    """
-    usable = ~np.isnan(events) & ~np.isnan(times)
-    happened = usable & (events == 1) & (times <= horizon)
-    lost = usable & (events == 0) & (times < horizon)
-    moments, losses = np.unique(times[lost], return_counts=True)
-    # At a tie the event comes first, so only later rows can stand in for a lost one.
-    later = usable.sum() - np.searchsorted(np.sort(times[usable]), moments, side="right")
-    if (later == 0).any():
-        return np.full(len(events), np.nan), np.ones(len(events))
-    gains = np.concatenate([[1], np.cumprod(1 + losses / later)])
-    weights = gains[np.searchsorted(moments, np.minimum(times, horizon), side="left")]
-    return np.where(usable & ~lost, happened, np.nan), weights

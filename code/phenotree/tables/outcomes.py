@@ -1,70 +1,65 @@
-"""What an outcome column says about each row: an event, no event, an amount, or unknown."""
+"""What an outcome column says about each row: an event, a competing one, none, or an amount.
 
+The rules are few, and whatever they leave in doubt is refused with the option that settles it.
+"""
+
+import json
 import re
-from collections.abc import Hashable, Sequence
+import shlex
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from phenotree.core.errors import InputError, listing, unknown_name
+from phenotree.core.errors import InputError, check_choice, listing, unknown_name
 from phenotree.storage.archive import storable
-from phenotree.tables.cells import NO, YES, as_numbers, count_levels, is_missing, level_key
+from phenotree.tables import event_words as words
+from phenotree.tables.cells import as_numbers, count_levels, distinct, is_missing, level_key
+from phenotree.tables.event_words import News
 from phenotree.tables.io.reading import find_column
-from phenotree.tables.kinds import describe_column
+from phenotree.tables.kinds import CONSTANT, describe_column
+from phenotree.tables.roles import as_list
 from phenotree.tables.schema import Column
 
-_WELL = {"alive", "living", "survived", "censored", "control", "healthy", "benign", "good"}
-_EVENT = YES | {
-    "dead",
-    "died",
-    "death",
-    "deceased",
-    "event",
-    "case",
-    "poor",
-    "pathogenic",
-    "malignant",
-}
-_UNKNOWN = re.compile(
-    r"unk(nown)?|uncertain|pending|refused|not (known|recorded|assessed|available)"
-)
-_LOST = re.compile(r"ltfu|withdr(ew|awn)|lost( to follow[ -]?up)?")
-# Words in a yes/no column's name that make "yes" the good news, and words that leave it in doubt.
-_GOOD_NEWS = {"alive", "survived", "survivor", "censored", "recovered", "cured"}
-_EITHER_WAY = {"survival", "surv", "censor", "cens"}
+# What surveys write for "refused" and "don't know", beside a yes and a no.
+_NON_ANSWER_CODES = {str(code) for code in (-99, -9, -8, -7, 7, 8, 9, 77, 88, 97, 98, 99, 999)}
 
 
-@storable("Outcome", "column events")
+class ConstantOutcomeError(InputError):
+    """Every patient has the same outcome."""
+
+
+@storable("Outcome", "column events competing")
 @dataclass(frozen=True)
 class Outcome:
     """An outcome column, and which of its levels are events. An amount has none."""
 
     column: Column
     events: Sequence[Any] = ()
+    #: With follow-up time, the levels that are neither the event nor censoring.
+    competing: Sequence[Any] = ()
 
     @classmethod
     def of(cls, cells: pd.Series, events: object = None, *, has_time: bool = False) -> Self:
-        """Read an outcome column. `events` names the level, or levels, that count as the event.
+        """Read an outcome column.
 
+        `events` names the level or levels that are the event, or is `{"event": …, "censored": …}`.
         A patient lost to follow-up is unknown or, if there is a follow-up time, censored at it.
         """
-        stated = events if isinstance(events, list | tuple) else [] if events is None else [events]
-        stated_keys, counts = set(map(level_key, stated)), count_levels(cells)
-        lost = [level for level in counts if _LOST.fullmatch(level_key(level))]
-        unsure = {level_key(level) for level in counts if is_unknown(level)} - stated_keys
-        known = cells[~cells.astype(object).map(level_key).isin(unsure)] if unsure else cells
-        column = _outcome_column(known, is_stated=bool(stated))
-        spelling = {level_key(level): level for level in column.levels}
-        for level in stated:
-            if level_key(level) not in spelling:
-                raise unknown_name(f"level of {cells.name!r} called", level, column.levels)
-        events = [spelling[level_key(level)] for level in stated] or _evident_events(column, counts)
-        if has_time and events and column.span is None:
-            censored = [level for level in lost if level_key(level) in unsure]
-            column = Column(column.name, "nominal", [*column.levels, *censored])
-        return cls(column, events)
+        stated, censored = _stated_levels(events)
+        subject, legend = words.split_legend(cells.name)
+        counts = count_levels(cells)
+        unknown = _unknown_levels(counts, legend, has_time) - {*map(level_key, stated + censored)}
+        column = _outcome_column(cells, unknown, stated, has_time)
+        meanings = {level: words.meaning_of(level, legend) for level in column.levels}
+        events = _spelled(column, stated) or _evident_events(
+            column, subject, meanings, counts, has_time
+        )
+        if not (has_time and events):
+            return cls(column, events)
+        return cls(column, events, _competing(column, meanings, events, _spelled(column, censored)))
 
     @property
     def name(self) -> Hashable:
@@ -75,30 +70,230 @@ class Outcome:
         return bool(self.events)
 
     @property
+    def is_death(self) -> bool:
+        return self.is_event and words.is_death(self.called(self.events))
+
+    @property
     def definition(self) -> str:
         if not self.is_event:
             return f"{self.name}, where higher is taken as worse"
         return f"{self.name} = {', '.join(map(str, self.events))}"
 
+    def called(self, levels: Sequence[Any]) -> str:
+        """Name levels for a reader: "died" if that speaks for itself, or else "status = 2"."""
+        subject, legend = words.split_legend(self.name)
+        meanings = [words.meaning_of(level, legend) for level in levels]
+        if all(meaning[:1].isalpha() and words.answer_of(meaning) is None for meaning in meanings):
+            return " or ".join(legend.get(level_key(level), str(level)) for level in levels)
+        if len(levels) == 1 and words.answer_of(meanings[0]) and words.news_of(subject) is News.BAD:
+            return subject.strip(" (,;)")
+        return f"{self.name} = {', '.join(map(str, levels))}"
+
     def values(self, table: pd.DataFrame) -> np.ndarray:
         """Return 1 for an event and 0 for none, or the amount. An unknown outcome is NaN."""
-        codes = self.column.encode(table[find_column(table, self.name)])
+        status = self.status(table)
+        return np.where(status == 2, 0, status) if self.is_event else status
+
+    def status(self, table: pd.DataFrame) -> np.ndarray:
+        """Return `values`, with 2 for a competing event."""
+        cells = table[find_column(table, self.name)]
+        codes = self.column.encode(cells)
         if not self.is_event:
             return self.column.amounts(codes)
-        is_event = [float(level in self.events) for level in self.column.levels]
-        return np.interp(np.rint(codes), np.arange(len(is_event)), is_event)
+        if self.column.span is not None:  # A code that is no level is not the level nearest to it.
+            codes[~np.isin(as_numbers(cells), self.column.levels) & ~is_missing(cells)] = np.nan
+        kinds = [
+            (level in self.events) + 2 * (level in self.competing) for level in self.column.levels
+        ]
+        return np.interp(codes, np.arange(len(kinds)), kinds)
 
 
 def split_event(table: pd.DataFrame, outcome: Hashable) -> tuple[Hashable, str | None]:
-    """Read an outcome written `COL=LEVEL`, unless a column has that very name."""
-    name, has_level, level = str(outcome).partition("=")
-    is_column = level_key(outcome) in map(level_key, table.columns)
-    return (name, level) if has_level and not is_column else (outcome, None)
+    """Read an outcome written `COL=LEVEL`. Either part may have an `=` of its own."""
+    text, columns = str(outcome), set(map(level_key, table.columns))
+    if "=" not in text or level_key(outcome) in columns:
+        return outcome, None
+    signs = [index for index, sign in enumerate(text) if sign == "="]
+    at = max((index for index in signs if level_key(text[:index]) in columns), default=signs[0])
+    return text[:at], text[at + 1 :]
 
 
 def is_unknown(level: object) -> bool:
     """Say whether an outcome's level says only that the outcome is not known."""
-    return bool(_UNKNOWN.fullmatch(key := level_key(level)) or _LOST.fullmatch(key))
+    return words.is_non_answer(meaning := words.meaning_of(level, {})) or words.is_lost(meaning)
+
+
+def _stated_levels(events: object) -> tuple[list[Any], list[Any]]:
+    if not isinstance(events, Mapping):
+        return as_list(events), []
+    for key in events:
+        check_choice("entry of events called", key, ["event", "censored"])
+    return as_list(events.get("event")), as_list(events.get("censored"))
+
+
+def _spelled(column: Column, levels: list[Any]) -> list[Any]:
+    spelling = {level_key(level): level for level in column.levels}
+    for level in levels:
+        if level_key(level) not in spelling:
+            raise unknown_name(f"level of {column.name!r} called", level, column.levels)
+    return [spelling[level_key(level)] for level in levels]
+
+
+def _unknown_levels(counts: dict[Any, int], legend: dict[str, str], has_time: bool) -> set[str]:
+    meanings = {level_key(level): words.meaning_of(level, legend) for level in counts}
+    unknown = {
+        key
+        for key, meaning in meanings.items()
+        if words.is_non_answer(meaning) or (words.is_lost(meaning) and not has_time)
+    }
+    is_yes_no = set(meanings.values()) - _NON_ANSWER_CODES in ({"0", "1"}, {"1", "2"})
+    return unknown | (set(meanings.values()) & _NON_ANSWER_CODES if is_yes_no else set())
+
+
+def _outcome_column(
+    cells: pd.Series, unknown: set[str], stated: list[Any], has_time: bool
+) -> Column:
+    if unknown:
+        positions, values = distinct(cells)
+        cells = cells[np.array([level_key(value) not in unknown for value in values])[positions]]
+    column = describe_column(cells, ticks=False)
+    if column == CONSTANT:
+        return _one_level_column(cells, stated, has_time)
+    if stated and isinstance(column, Column) and column.kind == "continuous":
+        column = describe_column(cells, "ordinal")
+    if not isinstance(column, Column):
+        raise InputError(f"The outcome {cells.name!r} {column}.")
+    if column.pooled:  # Pooling rare levels would make all of them events along with any one.
+        return Column(column.name, "nominal", [*column.levels, *column.pooled[1:]])
+    return column
+
+
+def _one_level_column(cells: pd.Series, stated: list[Any], has_time: bool) -> Column:
+    """Read a tick or a blank, as for a variable; or an event that all had, each in their time."""
+    level = next(iter(count_levels(cells)))
+    level = int(level) if isinstance(level, float) and level.is_integer() else level
+    subject, meaning = words.split_legend(cells.name)[0], words.meaning_of(level, {})
+    is_plain = words.news_of(subject) in (News.BAD, News.NEUTRAL)
+    is_event = (
+        stated or (is_plain and words.answer_of(meaning)) or words.news_of(meaning) is News.BAD
+    )
+    if blanks := int(is_missing(cells).sum()):
+        if stated or (is_plain and isinstance(describe_column(cells), Column)):
+            return Column(cells.name, "binary", ["no", level], is_tick=True)
+    elif has_time and is_event:
+        return Column(cells.name, "nominal", [level])
+    remedy = (
+        f"If a blank means that there was no event, say so: {_option(cells.name, level)}. "
+        "Otherwise fill in the blanks."
+        if blanks and (is_event or meaning in ("x", "✓"))
+        else "No risk can be learned from it. Check the column, or name another outcome or none."
+    )
+    raise ConstantOutcomeError(
+        f"The outcome {cells.name!r} has one value only, {level!r}. {remedy}"
+    )
+
+
+def _evident_events(
+    column: Column, subject: str, meanings: dict[Any, str], counts: dict[Any, int], has_time: bool
+) -> list[Any]:
+    """Return the levels that are events, or none for an amount."""
+    if column.is_tick or len(column.levels) == 1:
+        return [column.levels[-1]]
+    meanings = {level: text for level, text in meanings.items() if not words.is_lost(text)}
+    is_coded = column.span is not None and not any(text[0].isalpha() for text in meanings.values())
+    if {*map(words.answer_of, meanings.values())} == {True, False}:
+        events = _from_answers(meanings, words.news_of(subject))
+    elif is_coded:
+        events = _from_codes(column, words.news_of(subject), counts)
+    else:
+        events = _from_words(column, meanings, words.news_of(subject))
+    if events is None:
+        likeliest = [level for level, text in meanings.items() if words.news_of(text) is News.BAD]
+        raise InputError(
+            f"Which level of the outcome {column.name!r} is the event: {listing(meanings)}? "
+            f"Name it, as in {_option(column.name, (likeliest or list(meanings))[-1])}."
+        )
+    if has_time and len(events) > 1 and not all(words.is_death(meanings[each]) for each in events):
+        raise _several_kinds(column.name, events)
+    if has_time and not events and column.levels[:1] == [0] and len(column.levels) <= 4:
+        raise _several_kinds(column.name, list(column.levels[1:]))
+    return events
+
+
+def _from_answers(meanings: dict[Any, str], name: News) -> list[Any] | None:
+    """Yes is the event, unless the name makes it good news."""
+    if name is News.DOUBTFUL:
+        return None
+    return [
+        level for level, text in meanings.items() if words.answer_of(text) != (name is News.GOOD)
+    ]
+
+
+def _from_codes(column: Column, name: News, counts: dict[Any, int]) -> list[Any] | None:
+    levels = list(column.levels)
+    if column.kind == "binary":
+        # Under a name that asks a question, 1 and 2 are as often yes and no as no and yes.
+        is_sure = name is News.NEUTRAL or (name is News.BAD and levels[0] <= 0)
+        return levels[1:] if is_sure else None
+    zeros = sum(count for level, count in counts.items() if level_key(level) == "0")
+    # Mostly zeros, as in "0 alive, 1 to 7 causes of death". A scale or count is an amount.
+    if levels[:1] == [0] and 2 * zeros >= sum(counts.values()):
+        return levels[1:] if name in (News.BAD, News.NEUTRAL) else None
+    return None if levels == [-1, 0, 1] or (levels and name is News.GOOD) else []
+
+
+def _from_words(column: Column, meanings: dict[Any, str], name: News) -> list[Any] | None:
+    news = {level: words.news_of(text) for level, text in meanings.items()}
+    answers = {level: words.answer_of(text) for level, text in meanings.items()}
+    is_plain = name in (News.BAD, News.NEUTRAL)
+    noes = [level for level in meanings if answers[level] is False and is_plain]
+    bad = [level for level in meanings if news[level] is News.BAD]
+    rest = [level for level in meanings if news[level] is not News.GOOD and level not in noes]
+    if len(meanings) == 2 and len(bad) == 1:
+        return bad
+    if {True, False} <= {*answers.values()}:  # A third answer, such as "possible", is neither.
+        return None
+    is_split = 0 < len(rest) < len(meanings) and News.DOUBTFUL not in map(news.get, rest)
+    if is_split and (noes or len(meanings) == 2 or bad == rest):
+        return rest
+    is_scale = column.kind == "ordinal" and column.span is None and is_plain
+    return [] if is_scale and set(news.values()) == {News.NEUTRAL} else None
+
+
+def _competing(
+    column: Column, meanings: dict[Any, str], events: list[Any], censored: list[Any]
+) -> list[Any]:
+    others = [level for level in column.levels if level not in events]
+    if censored:
+        return [level for level in others if level not in censored]
+    # CDISC's CNSR gives each kind of censoring its own number.
+    if len(others) == 1 or level_key(column.name) == "cnsr":
+        return [level for level in others if words.ends_follow_up(meanings[level])]
+    competing = [level for level in others if not words.is_censoring(meanings[level])]
+    unsure = [level for level in competing if not words.ends_follow_up(meanings[level])]
+    if unsure and all(level in competing or words.is_lost(meanings[level]) for level in others):
+        levels = {"event": events[0] if len(events) == 1 else events, "censored": unsure[0]}
+        setting = ", ".join(f"{key}={json.dumps(value)}" for key, value in levels.items())
+        setting = shlex.quote(f"events={{{json.dumps(str(column.name))}={{{setting}}}}}")
+        raise InputError(
+            f"Which level of the outcome {column.name!r} means censored: {listing(unsure)}? Any "
+            f"other competes with the event. Name it, as in --set {setting} or "
+            f"events={ {column.name: levels}!r}."
+        )
+    return competing
+
+
+def _several_kinds(name: Hashable, levels: list[Any]) -> InputError:
+    count = "two" if len(levels) == 2 else len(levels)
+    return InputError(
+        f"The outcome {name!r} holds {count} kinds of event: {listing(levels)}. Name the one to "
+        f"study, as in {_option(name, levels[-1])}, and the rest compete with it. To count several "
+        "as one, name each."
+    )
+
+
+def _option(name: Hashable, level: Any) -> str:
+    return f"--outcome {shlex.quote(f'{name}={level}')} or events={ {name: level}!r}"
 
 
 def follow_up_times(cells: pd.Series) -> np.ndarray:
@@ -120,52 +315,3 @@ def by_horizon(time_label: str, horizon: float) -> str:
     if unit := re.search(r"(?i)(?<![a-z])(hour|day|week|month|year)s?(?![a-z])", time_label):
         return f"within {horizon:g} {unit[1].lower()}{'s' * (horizon != 1)}"
     return f"by {time_label} {horizon:g}"
-
-
-def _outcome_column(cells: pd.Series, *, is_stated: bool) -> Column:
-    column = describe_column(cells, ticks=False)
-    if is_stated and isinstance(column, Column) and column.kind == "continuous":
-        column = describe_column(cells, "ordinal")
-    if not isinstance(column, Column):
-        raise InputError(f"The outcome {cells.name!r} {column}.")
-    # Pooling rare levels would make all of them events along with any one.
-    return (
-        Column(column.name, "nominal", [*column.levels, *column.pooled[1:]])
-        if column.pooled
-        else column
-    )
-
-
-def _evident_events(column: Column, counts: dict[Any, int]) -> list[Any]:
-    """Return the levels that are events, or none for an amount. Refuse what is in doubt."""
-    keys = {level: level_key(level) for level in column.levels}
-    levels = list(keys)
-    name_words = set(re.findall("[a-z]+", str(column.name).lower()))
-    noes = [level for level in levels if keys[level] in NO]
-    rest = [level for level in levels if keys[level] not in NO | _WELL]
-    evident = [level for level in rest if _EVENT & set(re.findall(r"\w+", keys[level]))]
-    is_yes_no = column.kind == "binary" and bool(noes)
-
-    if is_yes_no and name_words & _GOOD_NEWS:
-        return noes
-    if is_yes_no and name_words & _EITHER_WAY:
-        pass
-    elif column.span is not None:
-        zeros = sum(count for level, count in counts.items() if level_key(level) == "0")
-        # Mostly zeros, as in "0 alive, 1 to 7 causes of death". A scale or count is an amount.
-        if column.kind == "binary" or (
-            levels and levels[0] == 0 and 2 * zeros >= sum(counts.values())
-        ):
-            return levels[1:]
-        if levels != [-1, 0, 1]:
-            return []
-    elif rest and len(rest) < len(levels) and (noes or column.kind == "binary" or evident == rest):
-        return rest
-    elif column.kind == "binary" and len(evident) == 1:
-        return evident
-    elif column.kind == "ordinal" and not {"poor", "good"} & set(keys.values()):
-        return []
-    raise InputError(
-        f"Which level of the outcome {column.name!r} is the event: {listing(levels)}? Name it, as "
-        f"in --outcome '{column.name}={levels[-1]}' or events={{{column.name!r}: {levels[-1]!r}}}."
-    )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from phenotree.core.errors import InputError, check_choice, check_number
-from phenotree.stats.estimates import at_horizon
+from phenotree.stats.censoring import at_horizon
 from phenotree.storage.archive import storable
 from phenotree.tables.cells import level_key
 from phenotree.tables.io.reading import find_column
