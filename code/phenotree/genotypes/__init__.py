@@ -2,16 +2,19 @@
 
 from phenotree.core.imports import on_first_use
 
-_HOMES = {
-    "Cohort": "io.cohort",
+_HOMES: dict[str, str | None] = {
+    "GenotypeSet": "io.genotype_set",
     "Filters": "quality.filters",
     "MetaLearner": "stack.model",
     "RepositoryStack": "stack.repositories",
+    "Study": "study",
     "association_scan": "scoring.association",
     "clump": "scoring.clumping",
     "evaluate": "stack.evaluation",
+    "narrative": None,
+    "plots": None,
     "polygenic_score": "scoring.polygenic",
-    "read_cohort": "io.cohort",
+    "read_cohort": "io.genotype_set",
     "read_gwas": "io.gwas",
     "simulate_genotypes": "simulation",
     "simulate_status": "simulation",

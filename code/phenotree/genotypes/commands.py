@@ -11,7 +11,7 @@ from phenotree.report.console import Out, Seed, file_option, give_csv, note
 from phenotree.storage.paths import plink_set, refuse_overwriting
 
 if TYPE_CHECKING:
-    from phenotree.genotypes.io.cohort import Cohort
+    from phenotree.genotypes.io.genotype_set import GenotypeSet
 
 app = typer.Typer(
     help="Polygenic risk from PLINK files, in one cohort or across repositories.",
@@ -103,7 +103,7 @@ def predict(
     cohort = _open(files, [out], [model], covariates=covariates)
     fitted = read_archive(model, RiskModel, "a genotype model")
     give_csv(fitted.predict_table(cohort), out)
-    note(narrative.filled_statement(fitted, cohort))
+    note(narrative.imputation_statement(fitted, cohort))
 
 
 @app.command()
@@ -205,8 +205,8 @@ def _open(
     covariates: Path | None = None,
     outcome: str | None = None,
     keep: Path | None = None,
-) -> Cohort:
-    from phenotree.genotypes.io.cohort import read_cohort
+) -> GenotypeSet:
+    from phenotree.genotypes.io.genotype_set import read_cohort
 
     for output in outputs:
         refuse_overwriting(output, [*plink_set(files), phenotype, covariates, keep, *inputs])

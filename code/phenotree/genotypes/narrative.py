@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from phenotree.genotypes.io.cohort import Cohort
+from phenotree.genotypes.io.genotype_set import GenotypeSet
 from phenotree.genotypes.stack.evaluation import Evaluation
 from phenotree.genotypes.stack.model import BEST, PLAIN, STACK, MetaLearner, RiskModel
 from phenotree.genotypes.stack.repositories import RepositoryStack
@@ -16,7 +16,7 @@ from phenotree.report.wording import counted, interval, joined, percent, unused_
 _FAIR_RIVAL = "score with covariates"
 
 
-def people_table(parts: Mapping[str, Cohort]) -> pd.DataFrame:
+def people_table(parts: Mapping[str, GenotypeSet]) -> pd.DataFrame:
     rows = [
         (name, len(part), int((part.status == 1).sum()), int((part.status == 0).sum()))
         for name, part in parts.items()
@@ -35,7 +35,7 @@ def count_table(counts: Mapping[str, int], heading: str) -> pd.DataFrame:
 
 
 def quality_finding(
-    cohort: Cohort, training: Cohort, used: Cohort, n_snps: int, n_components: int
+    cohort: GenotypeSet, training: GenotypeSet, used: GenotypeSet, n_snps: int, n_components: int
 ) -> str:
     unknown, untyped = int(np.isnan(cohort.status).sum()), len(training) - len(used)
     return " ".join(
@@ -52,7 +52,7 @@ def quality_finding(
     )
 
 
-def covariates_statement(training: Cohort) -> str:
+def covariates_statement(training: GenotypeSet) -> str:
     encoder = TableEncoder.of(training.covariates)
     unused = unused_columns(encoder.quantifier.left_out_) if encoder.quantifier else ""
     return f"Covariates: {joined(encoder.names) or 'none'}. {unused}".strip()
@@ -127,8 +127,8 @@ def repository_table(model: RepositoryStack) -> pd.DataFrame:
     return model.summary().set_axis(names, axis="columns")
 
 
-def filled_statement(model: RiskModel, cohort: Cohort) -> str:
-    typical = counted(int(np.median(model.filled(cohort))), "SNP")
+def imputation_statement(model: RiskModel, cohort: GenotypeSet) -> str:
+    typical = counted(int(np.median(model.imputed_counts(cohort))), "SNP")
     return (
         f"For a typical person, {typical} of the model took the training mean, being absent or "
         "missing."

@@ -8,7 +8,7 @@ import pandas as pd
 
 from phenotree.core.errors import InputError, check_number
 from phenotree.core.seeds import stream
-from phenotree.genotypes.io.cohort import Cohort, read_cohort
+from phenotree.genotypes.io.genotype_set import GenotypeSet, read_cohort
 from phenotree.genotypes.io.passes import genotype_counts, mean_dosages
 from phenotree.genotypes.io.plink import write_set
 from phenotree.genotypes.scoring.alignment import align
@@ -29,7 +29,7 @@ def simulate_genotypes(
     n_populations: int = 3,
     fst: float = 0.05,
     random_state: int | None = 0,
-) -> Cohort:
+) -> GenotypeSet:
     """Write a simulated PLINK file set, and return it with the covariate `population`.
 
     Each block of SNPs has a few related haplotypes, whose frequencies drift apart by `fst`.
@@ -76,7 +76,7 @@ def simulate_genotypes(
 
 
 def simulate_status(
-    cohort: Cohort,
+    cohort: GenotypeSet,
     *,
     n_causal: int = 10,
     heritability: float = 0.6,
@@ -84,7 +84,7 @@ def simulate_status(
     prevalence: float = 0.5,
     background: np.ndarray | float = 0.0,
     random_state: int | None = 0,
-) -> Cohort:
+) -> GenotypeSet:
     """Return the cohort with a simulated status: the highest liabilities are the cases.
 
     Parameters

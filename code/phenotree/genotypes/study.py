@@ -5,32 +5,64 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from phenotree.core.errors import InputError, check_choice, check_number
 from phenotree.core.imports import require
 from phenotree.datasets.catalogue import CATALOGUE, file_of
-from phenotree.genotypes.io.cohort import Cohort, read_cohort
+from phenotree.genotypes.io.genotype_set import GenotypeSet, read_cohort
 from phenotree.genotypes.quality.filters import Filters
 from phenotree.genotypes.scoring.clumping import R2, WINDOW_KB
 from phenotree.genotypes.simulation import simulate_study
 from phenotree.genotypes.stack.model import MetaLearner
 from phenotree.learning.experts.pool import choose_experts
+from phenotree.learning.tuning import Folds
+from phenotree.storage.archive import read_archive, write_archive
 from phenotree.storage.atomic import write_text
 from phenotree.tables.cells import is_missing
 from phenotree.tables.io.reading import find_column
 from phenotree.tables.roles import as_list
 
-SETUP, FOLDS, MODEL = "steps/setup.json", "steps/folds.phenotree", "model.phenotree"
+if TYPE_CHECKING:
+    from phenotree.report.workspace import Workspace
+
+_SETUP, _FOLDS = "steps/setup.json", "steps/folds.phenotree"
 SIMULATED = "simulated_genotypes"
 _FILES = ("table", "phenotype", "covariates", "gwas", "keep")
 
 
 @dataclass(frozen=True)
-class Setup:
-    """The first notebook's parameters, from which each notebook opens the same people."""
+class Study:
+    """The first notebook's parameters, from which each notebook opens the same people.
 
-    #: The study's results, under which simulated inputs are kept.
+    Parameters
+    ----------
+    folder
+        The study's results, under which simulated inputs are kept.
+    table
+        The genotypes, or a catalogued data set.
+    phenotype, covariates, keep, outcomes, ignore
+        As for `read_cohort`.
+    validation
+        A second cohort to test on: its genotypes, or a dict of table, phenotype and covariates.
+    repository
+        A covariate, such as a site, that divides the people.
+    gwas, r2, window_kb, max_snps, effort, seed
+        As for `MetaLearner`.
+    filters
+        Options of `Filters`.
+    test_share
+        The proportion of people held out.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import phenotree as pt
+    >>> _ = pt.genotypes.simulate_genotypes("simulated", 60, 100)
+    >>> len(pt.genotypes.Study(Path("results"), "simulated.bed").cohort)
+    60
+    """
+
     folder: Path
     table: str
     phenotype: str | None = None
@@ -66,11 +98,18 @@ class Setup:
 
     def save(self) -> None:
         stated = {name: value for name, value in asdict(self).items() if name != "folder"}
-        write_text(self.folder / SETUP, json.dumps(stated, indent=2, default=str))
+        write_text(self.folder / _SETUP, json.dumps(stated, indent=2, default=str))
 
     @classmethod
-    def load(cls, path: Path) -> Self:
-        return cls(path.parents[1], **json.loads(path.read_bytes()))
+    def from_workspace(cls, work: Workspace) -> Self:
+        """Return the study that the first notebook saved."""
+        return cls(work.results, **json.loads(work.need(_SETUP, "01_quality").read_bytes()))
+
+    def save_folds(self, folds: Folds) -> None:
+        write_archive(self.folder / _FOLDS, folds)
+
+    def load_folds(self, work: Workspace) -> Folds:
+        return read_archive(work.need(_FOLDS, "02_selection"), Folds, "a study's folds")
 
     @property
     def credit(self) -> str:
@@ -95,7 +134,7 @@ class Setup:
         return {"table": table, **_beside(table, CATALOGUE[self.table].roles), **stated}
 
     @cached_property
-    def repositories(self) -> dict[str, Cohort]:
+    def repositories(self) -> dict[str, GenotypeSet]:
         """The file sets in a folder, or the levels of the covariate `repository`."""
         table = Path(self.files["table"])
         if table.is_dir():
@@ -106,13 +145,13 @@ class Setup:
         return self.by_repository(self._everyone)
 
     @property
-    def cohort(self) -> Cohort:
+    def cohort(self) -> GenotypeSet:
         return self._without_repository(self._everyone)
 
-    def split(self) -> tuple[Cohort, Cohort]:
+    def split(self) -> tuple[GenotypeSet, GenotypeSet]:
         return self.cohort.split(self.test_share, random_state=self.seed)
 
-    def split_repositories(self) -> tuple[dict[str, Cohort], dict[str, Cohort]]:
+    def split_repositories(self) -> tuple[dict[str, GenotypeSet], dict[str, GenotypeSet]]:
         if len(self.repositories) < 2:
             raise InputError(
                 "There must be two or more repositories: a folder of PLINK sets, or one set with "
@@ -126,7 +165,7 @@ class Setup:
                 raise InputError(f"In the repository {name!r}: {error}") from error
         return training, test
 
-    def by_repository(self, people: Cohort) -> dict[str, Cohort]:
+    def by_repository(self, people: GenotypeSet) -> dict[str, GenotypeSet]:
         if self.repository is None:
             return {"everyone": people}
         table = self._everyone.covariates
@@ -135,7 +174,7 @@ class Setup:
         people = self._without_repository(people)
         return {name: people.take(rows) for name, rows in names.groupby(names).indices.items()}
 
-    def validation_cohort(self) -> Cohort | None:
+    def validation_cohort(self) -> GenotypeSet | None:
         if not (files := self.files.get("validation")):
             return None
         shared = {"covariates": self.files.get("covariates")}
@@ -164,10 +203,10 @@ class Setup:
         )
 
     @cached_property
-    def _everyone(self) -> Cohort:
+    def _everyone(self) -> GenotypeSet:
         return self._read(self.files)
 
-    def _read(self, files: Mapping[str, Any]) -> Cohort:
+    def _read(self, files: Mapping[str, Any]) -> GenotypeSet:
         if Path(files["table"]).is_dir():
             raise InputError(
                 f"{files['table']} is a folder. For several sets, use --analysis repositories."
@@ -181,7 +220,7 @@ class Setup:
             keep=files.get("keep") or None,
         )
 
-    def _without_repository(self, people: Cohort) -> Cohort:
+    def _without_repository(self, people: GenotypeSet) -> GenotypeSet:
         """A new cohort belongs to none of the repositories, so no model may need to know."""
         if self.repository is None:
             return people
@@ -193,16 +232,16 @@ def check(parameters: Mapping[str, Any]) -> None:
     """Refuse what the notebooks would refuse, short of fitting anything."""
     require("bed_reader")
     choose_experts(parameters.get("experts"))
-    known = {each.name for each in fields(Setup)} & parameters.keys()
-    setup = Setup(Path(), **{name: parameters[name] for name in known})
+    known = {each.name for each in fields(Study)} & parameters.keys()
+    setup = Study(Path(), **{name: parameters[name] for name in known})
     if setup.table == SIMULATED:
         return
     if "share" in parameters:
         for cohort in setup.split_repositories()[0].values():
             cohort.with_covariates(parameters["share"])
-            MetaLearner(**setup.options()).selection(cohort)
+            MetaLearner(**setup.options()).snp_selector(cohort)
     if "validation" in parameters:
-        MetaLearner(**setup.options()).selection(setup.split()[0])
+        MetaLearner(**setup.options()).snp_selector(setup.split()[0])
         setup.validation_cohort()
 
 

@@ -24,5 +24,5 @@ def test_a_gwas_of_the_cohorts_own_people_is_refused(tmp_path):
     gwas = gt.association_scan(cohort.take(slice(150)))
     with pytest.raises(pt.InputError, match="run on people of this cohort"):
         gt.MetaLearner(gwas=gwas).fit(cohort)
-    people, _ = gt.MetaLearner(gwas=gwas).selection(cohort.take(slice(150, None)))
+    people, _ = gt.MetaLearner(gwas=gwas).snp_selector(cohort.take(slice(150, None)))
     assert len(people) == 150

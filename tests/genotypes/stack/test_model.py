@@ -38,7 +38,7 @@ def test_shuffled_phenotypes_teach_nothing_even_on_the_folds(world):
     assert low < 0.5 < high
 
 
-def test_a_saved_model_scores_a_cohort_with_other_alleles_order_and_gaps(fitted, tmp_path):
+def test_a_saved_model_scores_a_cohort_with_other_alleles_order_and_missing_calls(fitted, tmp_path):
     model, test = fitted
     model.save(tmp_path / "model.phenotree")
     loaded, expected = pt.load(tmp_path / "model.phenotree"), model.predict_proba(test)
@@ -59,10 +59,10 @@ def test_a_saved_model_scores_a_cohort_with_other_alleles_order_and_gaps(fitted,
     strongest = model.snps_.nsmallest(2, "p", keep="first")["id"]
     is_lost, dosages = test.snps["id"].isin(strongest).to_numpy(), test.genotypes()
     dosages[:, is_lost] = np.nan
-    write_set(tmp_path / "gaps", test.people, test.snps, [dosages])
+    write_set(tmp_path / "missing", test.people, test.snps, [dosages])
     absent = loaded.predict_table(test.take_snps(~is_lost))
-    gaps = loaded.predict_table(gt.read_cohort(tmp_path / "gaps"))
-    pd.testing.assert_frame_equal(absent, gaps, atol=0.01)
+    missing = loaded.predict_table(gt.read_cohort(tmp_path / "missing"))
+    pd.testing.assert_frame_equal(absent, missing, atol=0.01)
     in_model = test.snps["id"].isin(model.snps_["id"])
     assert absent["snps_filled"].tolist() == np.isnan(dosages[:, in_model]).sum(axis=1).tolist()
     with pytest.raises(pt.InputError, match="Too few SNPs of the model match the cohort's 20"):

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from phenotree.core.errors import InputError, check_choice, listing
-from phenotree.genotypes.io.cohort import Cohort
+from phenotree.genotypes.io.genotype_set import GenotypeSet
 from phenotree.genotypes.io.plink import tidy_snps
 from phenotree.genotypes.scoring.alignment import align, no_overlap
 from phenotree.tables import cells
@@ -67,7 +67,7 @@ def read_gwas(source: Gwas, *, columns: Mapping[str, Hashable] | None = None) ->
         raise InputError(f"The GWAS {source if is_file else 'table'}: {error}") from error
 
 
-def effects_in(cohort: Cohort, gwas: Gwas, *, needs_p: bool) -> pd.DataFrame:
+def effects_in(cohort: GenotypeSet, gwas: Gwas, *, needs_p: bool) -> pd.DataFrame:
     """Return the `effect` of the cohort's a1, and p, indexed by position among its SNPs.
 
     `attrs["alignment"]` counts what became of the GWAS's rows.

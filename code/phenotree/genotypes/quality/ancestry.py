@@ -5,7 +5,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from phenotree.core.sampling import sample_rows
 from phenotree.core.seeds import draw_seed
-from phenotree.genotypes.io.cohort import Cohort
+from phenotree.genotypes.io.genotype_set import GenotypeSet
 from phenotree.genotypes.io.passes import centred, weighted_sums
 from phenotree.genotypes.scoring.clumping import is_lead
 
@@ -15,7 +15,9 @@ _MOST_CANDIDATES, _MOST_SNPS = 20_000, 4000
 _ABOVE_NOISE = 1.3
 
 
-def ancestry_weights(cohort: Cohort, means: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def ancestry_weights(
+    cohort: GenotypeSet, means: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
     """Return (SNPs, components) weights on centred dosages, most of them zero.
 
     Only components above the edge of noise (Marchenko and Pastur) are kept. The others would
@@ -39,6 +41,6 @@ def ancestry_weights(cohort: Cohort, means: np.ndarray, rng: np.random.Generator
     return weights
 
 
-def project(cohort: Cohort, means: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def project(cohort: GenotypeSet, means: np.ndarray, weights: np.ndarray) -> np.ndarray:
     used = weights.any(axis=1)
     return weighted_sums(cohort.take_snps(used), centred(means[used]), weights[used])

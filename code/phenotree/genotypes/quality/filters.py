@@ -7,7 +7,7 @@ import pandas as pd
 
 from phenotree.core.errors import InputError, check_number
 from phenotree.genotypes.io import kernels
-from phenotree.genotypes.io.cohort import Cohort
+from phenotree.genotypes.io.genotype_set import GenotypeSet
 from phenotree.genotypes.io.passes import genotype_counts, mean_dosages, missing_counts
 from phenotree.storage.archive import storable
 
@@ -49,7 +49,7 @@ class Filters:
             check_number(f"The filter {name}", value, 0, 0.5 if name == "frequency" else 1)
 
 
-def snp_quality(cohort: Cohort, filters: Filters | None = None) -> pd.DataFrame:
+def snp_quality(cohort: GenotypeSet, filters: Filters | None = None) -> pd.DataFrame:
     """Return each SNP's call rate, frequency of a1, Hardy–Weinberg p, and the filter it `fails`.
 
     Equilibrium is tested among those who are not cases, since a risk allele may break it in cases.
@@ -88,13 +88,13 @@ def snp_quality(cohort: Cohort, filters: Filters | None = None) -> pd.DataFrame:
     return pd.DataFrame(columns, index=cohort.snps.index)
 
 
-def person_call_rates(cohort: Cohort) -> np.ndarray:
+def person_call_rates(cohort: GenotypeSet) -> np.ndarray:
     """Judge people on the SNPs that most have, so that a merge of two arrays fails nobody."""
     typed = cohort.take_snps(genotype_counts(cohort).sum(axis=1) > 0.8 * len(cohort))
     return 1 - missing_counts(typed) / max(len(typed.snps), 1)
 
 
-def fit_to_learn_from(cohort: Cohort, filters: Filters) -> Cohort:
+def eligible_people(cohort: GenotypeSet, filters: Filters) -> GenotypeSet:
     """Keep the people who have a status, and enough genotypes."""
     known = cohort.labelled()
     is_typed = person_call_rates(known) >= filters.person_call_rate

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from phenotree.core.errors import InputError
-from phenotree.genotypes.io.cohort import Cohort
+from phenotree.genotypes.io.genotype_set import GenotypeSet
 from phenotree.genotypes.io.passes import centred_products, genotype_counts, mean_dosages
 from phenotree.learning.classifier import TableEncoder
 from phenotree.stats.logistic import fit_logistic
@@ -15,8 +15,22 @@ _MOST_COMPARED = 50_000
 _SNPS_A_TEST = 8
 
 
-def association_scan(cohort: Cohort) -> pd.DataFrame:
-    """Test each SNP against the status, given the covariates. The result serves as a GWAS."""
+def association_scan(cohort: GenotypeSet) -> pd.DataFrame:
+    """Test each SNP against the status, given the covariates. The result serves as a GWAS.
+
+    Parameters
+    ----------
+    cohort
+        People with a status. Those without one are left out.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> gt = pt.genotypes
+    >>> cohort = gt.simulate_status(gt.simulate_genotypes("simulated", 200, 100), n_causal=2)
+    >>> bool(gt.association_scan(cohort)["p"].min() < 0.001)
+    True
+    """
     known = cohort.labelled()
     covariates = TableEncoder.of(known.covariates).transform(known.covariates)["features"]
     effect, p = score_tests(known, mean_dosages(genotype_counts(known)), covariates)
@@ -24,7 +38,7 @@ def association_scan(cohort: Cohort) -> pd.DataFrame:
 
 
 def score_tests(
-    cohort: Cohort, means: np.ndarray, covariates: np.ndarray
+    cohort: GenotypeSet, means: np.ndarray, covariates: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each SNP's log odds ratio and p, from one logistic fit without any SNP.
 
@@ -42,7 +56,7 @@ def score_tests(
     return sums[:, 1] / information, 2 * ndtr(-np.abs(sums[:, 1]) / np.sqrt(information))
 
 
-def check_independent(cohort: Cohort, effects: pd.DataFrame, covariates: np.ndarray) -> None:
+def check_independent(cohort: GenotypeSet, effects: pd.DataFrame, covariates: np.ndarray) -> None:
     """Refuse a GWAS that agrees with the cohort more than true effects could make it.
 
     True effects raise the mean product of the two z-scores only as far as they raise each mean

@@ -5,14 +5,14 @@ import pandas as pd
 
 from phenotree.core.errors import check_number
 from phenotree.genotypes.io import kernels
-from phenotree.genotypes.io.cohort import Cohort
+from phenotree.genotypes.io.genotype_set import GenotypeSet
 from phenotree.genotypes.io.gwas import Gwas, effects_in
 
 R2, WINDOW_KB = 0.1, 250
 
 
 def clump(
-    cohort: Cohort,
+    cohort: GenotypeSet,
     gwas: Gwas,
     *,
     r2: float = R2,
@@ -55,7 +55,7 @@ def clump(
 
 
 def clump_leads(
-    cohort: Cohort, p: np.ndarray, r2: float = R2, window_kb: float = WINDOW_KB
+    cohort: GenotypeSet, p: np.ndarray, r2: float = R2, window_kb: float = WINDOW_KB
 ) -> np.ndarray:
     """Return for each of the cohort's SNPs the position of the one that leads its clump."""
     check_number("r2", r2, 0, 1)
@@ -78,6 +78,6 @@ def clump_leads(
 
 
 def is_lead(
-    cohort: Cohort, p: np.ndarray, r2: float = R2, window_kb: float = WINDOW_KB
+    cohort: GenotypeSet, p: np.ndarray, r2: float = R2, window_kb: float = WINDOW_KB
 ) -> np.ndarray:
     return clump_leads(cohort, p, r2, window_kb) == np.arange(len(p))

@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 
 from phenotree.core.errors import InputError, check_number
-from phenotree.genotypes.io.cohort import Cohort
+from phenotree.genotypes.io.genotype_set import GenotypeSet
 from phenotree.genotypes.io.gwas import Gwas, effects_in
 from phenotree.genotypes.io.passes import centred, genotype_counts, mean_dosages, weighted_sums
 from phenotree.genotypes.scoring.clumping import is_lead
 
 
 def polygenic_score(
-    cohort: Cohort, gwas: Gwas, *, threshold: float = 1.0, clump: bool = False
+    cohort: GenotypeSet, gwas: Gwas, *, threshold: float = 1.0, clump: bool = False
 ) -> pd.Series:
     """Sum each person's effect alleles times their effects, as plink --score sum does.
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from phenotree.core.errors import InputError, listing
-from phenotree.genotypes.io.cohort import Cohort
+from phenotree.genotypes.io.genotype_set import GenotypeSet
 from phenotree.genotypes.io.passes import centred, missing_counts, weighted_sums
 from phenotree.genotypes.scoring.alignment import Alignment, align, no_overlap
 from phenotree.learning.classifier import TableEncoder
@@ -42,18 +42,18 @@ class GenotypeEncoder:
         snps.attrs = {}
         return replace(self, snps=snps[is_needed].reset_index(drop=True))
 
-    def locate(self, cohort: Cohort) -> Alignment:
+    def locate(self, cohort: GenotypeSet) -> Alignment:
         found = align(cohort.snps, self.snps)
         if len(found.in_cohort) < _LEAST_PRESENT * len(self.snps):
             raise no_overlap(cohort.snps, self.snps, found, "the model")
         return found
 
-    def filled(self, cohort: Cohort) -> np.ndarray:
+    def imputed_counts(self, cohort: GenotypeSet) -> np.ndarray:
         """Count for each person the model's SNPs that are absent or missing."""
         found = self.locate(cohort).in_cohort
         return len(self.snps) - len(found) + missing_counts(cohort.take_snps(found))
 
-    def transform(self, cohort: Cohort) -> Views:
+    def transform(self, cohort: GenotypeSet) -> Views:
         """An absent SNP, like a missing genotype, takes the training mean."""
         found = self.locate(cohort)
         present, snps = cohort.take_snps(found.in_cohort), self.snps.iloc[found.in_other]
@@ -88,13 +88,15 @@ class GenotypeEncoder:
     def _ancestry_weights(self, present: np.ndarray) -> np.ndarray:
         """Let the SNPs that are present make up for the rest, or everyone would seem admixed."""
         weights, means = self.snps.filter(like="PC").to_numpy(float), self.snps["mean"].to_numpy()
-        shares = weights**2 * (means * (2 - means))[:, None]
+        variances = weights**2 * (means * (2 - means))[:, None]
         return (
-            weights[present] * shares.sum(axis=0) / np.maximum(shares[present].sum(axis=0), 1e-12)
+            weights[present]
+            * variances.sum(axis=0)
+            / np.maximum(variances[present].sum(axis=0), 1e-12)
         )
 
 
-def encode_covariates(encoder: TableEncoder, cohort: Cohort) -> np.ndarray:
+def encode_covariates(encoder: TableEncoder, cohort: GenotypeSet) -> np.ndarray:
     given = set(map(level_key, cohort.covariates))
     if lacking := [name for name in encoder.names if level_key(name) not in given]:
         raise InputError(

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from phenotree.genotypes.io.cohort import Cohort
+from phenotree.genotypes.io.genotype_set import GenotypeSet
 from phenotree.genotypes.stack.model import STACK, RiskModel
 from phenotree.genotypes.stack.repositories import Opinions, RepositoryStack
 from phenotree.stats.delong import estimate_auc
@@ -73,8 +73,26 @@ class Evaluation:
         return np.bincount(2 * self.labels + calls, minlength=4).reshape(2, 2)
 
 
-def evaluate(model: RiskModel, held_out: Cohort | Mapping[str, Cohort]) -> Evaluation:
-    """Test a model on people who did not train it. A dict of them is also judged by part."""
+def evaluate(model: RiskModel, held_out: GenotypeSet | Mapping[str, GenotypeSet]) -> Evaluation:
+    """Test a model on people who did not train it.
+
+    Parameters
+    ----------
+    model
+        A fitted `MetaLearner` or `RepositoryStack`.
+    held_out
+        The people. A dict of them is also judged by part.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> gt = pt.genotypes
+    >>> cohort = gt.simulate_status(gt.simulate_genotypes("simulated", 200, 100), n_causal=2)
+    >>> training, test = cohort.split()
+    >>> model = gt.MetaLearner(experts=["logistic"], effort="quick").fit(training)
+    >>> bool(gt.evaluate(model, test).summary().loc["stack", "auc"] > 0.5)
+    True
+    """
     parts = held_out if isinstance(held_out, Mapping) else {EVERYONE: held_out}
     known = {str(name): part.take(~np.isnan(part.status)) for name, part in parts.items()}
     return Evaluation.of(

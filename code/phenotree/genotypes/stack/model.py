@@ -12,12 +12,12 @@ from sklearn.base import BaseEstimator
 
 from phenotree.core.effort import for_effort
 from phenotree.core.errors import InputError
-from phenotree.genotypes.io.cohort import Cohort
+from phenotree.genotypes.io.genotype_set import GenotypeSet
 from phenotree.genotypes.io.gwas import Gwas
-from phenotree.genotypes.quality.filters import Filters, fit_to_learn_from
+from phenotree.genotypes.quality.filters import Filters, eligible_people
 from phenotree.genotypes.scoring.clumping import R2, WINDOW_KB
 from phenotree.genotypes.stack.encoder import THRESHOLDS, GenotypeEncoder
-from phenotree.genotypes.stack.selection import Selection
+from phenotree.genotypes.stack.snp_selector import SnpSelector
 from phenotree.learning.experts import linear
 from phenotree.learning.experts.expert import Expert
 from phenotree.learning.experts.pool import Experts, choose_experts
@@ -34,23 +34,7 @@ _COVARIATES = Expert(linear.logistic, view="covariates")
 
 
 class RiskModel(BaseEstimator):
-    """What the models of one cohort and of many have in common.
-
-    Parameters
-    ----------
-    gwas
-        Summary statistics from other people, as a file or a table. Without them, each fold runs
-        its own association scan.
-    experts
-        Names from the pool, scikit-learn classifiers, or a dict of either. None takes the pool.
-        The polygenic score is always added.
-    with_genotypes
-        Let the meta-learners see the chosen SNPs too, and not only what the experts say.
-    r2, window_kb
-        SNPs this close and this correlated form a clump.
-    max_snps
-        The most SNPs that experts see one by one. None follows the effort.
-    """
+    """What the models of one cohort and of many have in common. See `MetaLearner`."""
 
     #: The probability above which as many training people are called cases as there are.
     threshold_: float
@@ -80,22 +64,22 @@ class RiskModel(BaseEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def compared(self, cohort: Cohort) -> pd.DataFrame:
+    def compared(self, cohort: GenotypeSet) -> pd.DataFrame:
         """Return the log-odds of the stack, and of the simpler models that it has to beat."""
         raise NotImplementedError
 
-    def filled(self, cohort: Cohort) -> np.ndarray:
+    def imputed_counts(self, cohort: GenotypeSet) -> np.ndarray:
         """Count for each person the model's SNPs that took their training mean."""
         raise NotImplementedError
 
-    def predict_proba(self, cohort: Cohort) -> np.ndarray:
-        """Return the chances of control and of case, at the share of cases in training."""
+    def predict_proba(self, cohort: GenotypeSet) -> np.ndarray:
+        """Return the chances of control and of case, at the proportion of cases in training."""
         return both_classes(self.compared(cohort)[STACK].to_numpy())
 
-    def predict_table(self, cohort: Cohort) -> pd.DataFrame:
+    def predict_table(self, cohort: GenotypeSet) -> pd.DataFrame:
         columns = {
             "probability": self.predict_proba(cohort)[:, 1],
-            "snps_filled": self.filled(cohort),
+            "snps_filled": self.imputed_counts(cohort),
         }
         return cohort.people[["fid", "iid"]].assign(**columns).reset_index(drop=True)
 
@@ -106,23 +90,27 @@ class RiskModel(BaseEstimator):
         saved.gwas = Path(self.gwas).name if isinstance(self.gwas, str | Path) else None
         write_archive(path, saved)
 
-    def selection(self, cohort: Cohort) -> tuple[Cohort, Selection]:
+    def snp_selector(self, cohort: GenotypeSet) -> tuple[GenotypeSet, SnpSelector]:
         """Return the people who are fit to learn from, and the means to choose SNPs among them."""
-        if not isinstance(cohort, Cohort):
+        if not isinstance(cohort, GenotypeSet):
             raise InputError(f"Expected a cohort, not {type(cohort).__name__}. Call read_cohort.")
         filters = self.filters or Filters()
         by_effort = for_effort(self.effort, quick=100, standard=200, full=400)
-        people = fit_to_learn_from(cohort, filters)
-        return people, Selection.of(
+        people = eligible_people(cohort, filters)
+        return people, SnpSelector.of(
             people, self.gwas, filters, r2=self.r2, window_kb=self.window_kb,
             max_snps=by_effort if self.max_snps is None else self.max_snps, seed=self.random_state,
         )  # fmt: skip
 
-    def folds(self, people: Cohort, selection: Selection) -> Folds:
+    def folds(self, people: GenotypeSet, selector: SnpSelector) -> Folds:
         return Folds.of(
-            people, people.status == 1, people.families, selection.fit,
+            people, people.status == 1, people.families, selector.fit,
             effort=self.effort, seed=self.random_state, n_jobs=self.n_jobs,
         )  # fmt: skip
+
+    def tune_score(self, folds: Folds) -> Tuned:
+        """Find the p-value threshold at which the plain score does best on the folds."""
+        return tune_with_score(folds, {})[SCORE]
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "threshold_"):
@@ -135,7 +123,30 @@ class RiskModel(BaseEstimator):
     fitted="stack_ encoder_ score_with_covariates_ prevalence_ threshold_",
 )
 class MetaLearner(RiskModel):
-    """Tune experts on one cohort, and combine their out-of-fold predictions. See `RiskModel`.
+    """Tune experts on one cohort, and combine their out-of-fold predictions.
+
+    Parameters
+    ----------
+    gwas
+        Summary statistics from other people, as a file or a table. Without them, each fold runs
+        its own association scan.
+    experts
+        Names from the pool, scikit-learn classifiers, or a dict of either. None takes the pool.
+        The polygenic score is always added.
+    with_genotypes
+        Let the meta-learners see the chosen SNPs too, and not only what the experts say.
+    filters
+        Which SNPs and people are fit to learn from. None takes the defaults of `Filters`.
+    r2, window_kb
+        SNPs this close and this correlated form a clump.
+    max_snps
+        The most SNPs that experts see one by one. None follows the effort.
+    effort
+        "quick", "standard" or "full": how many folds and settings to try.
+    n_jobs
+        Cores to use. None takes all.
+    random_state
+        The seed.
 
     Attributes
     ----------
@@ -144,13 +155,23 @@ class MetaLearner(RiskModel):
     experts_, meta_learners_
         Each one's setting and scores on the folds.
     prevalence_
-        The share of cases in training, which the probabilities assume.
+        The proportion of cases in training, which the probabilities assume.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> gt = pt.genotypes
+    >>> cohort = gt.simulate_status(gt.simulate_genotypes("simulated", 200, 100), n_causal=2)
+    >>> training, test = cohort.split()
+    >>> model = gt.MetaLearner(experts=["logistic"], effort="quick").fit(training)
+    >>> list(model.predict_table(test))
+    ['fid', 'iid', 'probability', 'snps_filled']
     """
 
-    def fit(self, cohort: Cohort) -> Self:
+    def fit(self, cohort: GenotypeSet) -> Self:
         """Learn from everyone whose status is known. `cohort.split()` keeps some for a test."""
         choose_experts(self.experts)  # A mistake there should not wait for the genotypes.
-        return self.fit_folds(self.folds(*self.selection(cohort)))
+        return self.fit_folds(self.folds(*self.snp_selector(cohort)))
 
     def fit_folds(self, folds: Folds) -> Self:
         """Go on from SNPs that are already chosen in each fold, without reading genotypes."""
@@ -181,7 +202,7 @@ class MetaLearner(RiskModel):
         """The experts from which training people's genotypes could be read back."""
         return [name for name, member in self.stack_.members.items() if member.embeds_rows]
 
-    def compared(self, cohort: Cohort) -> pd.DataFrame:
+    def compared(self, cohort: GenotypeSet) -> pd.DataFrame:
         self._check_fitted()
         views = self.encoder_.transform(cohort)
         opinions = self.stack_.opinions(views)
@@ -196,8 +217,8 @@ class MetaLearner(RiskModel):
             columns["covariates alone"] = opinions[COVARIATES]
         return pd.DataFrame(columns)
 
-    def filled(self, cohort: Cohort) -> np.ndarray:
-        return self.encoder_.filled(cohort)
+    def imputed_counts(self, cohort: GenotypeSet) -> np.ndarray:
+        return self.encoder_.imputed_counts(cohort)
 
 
 def tune_with_score(folds: Folds, experts: Mapping[str, Expert]) -> dict[str, Tuned]:

@@ -17,11 +17,14 @@ from sklearn.base import clone
 
 from phenotree.core.errors import InputError, listing
 from phenotree.core.parallel import parallel_map
-from phenotree.genotypes.io.cohort import Cohort
+from phenotree.genotypes.io.genotype_set import GenotypeSet
+from phenotree.genotypes.io.gwas import Gwas
+from phenotree.genotypes.quality.filters import Filters
+from phenotree.genotypes.scoring.clumping import R2, WINDOW_KB
 from phenotree.genotypes.stack.encoder import GenotypeEncoder, encode_covariates
 from phenotree.genotypes.stack.model import SCORE, STACK, RiskModel, threshold_of, tune_with_score
 from phenotree.learning.classifier import TableEncoder
-from phenotree.learning.experts.pool import choose_experts
+from phenotree.learning.experts.pool import Experts, choose_experts
 from phenotree.learning.stacking import Combiner, best_of
 from phenotree.learning.tuning import Folds, Member, Views
 from phenotree.storage.archive import read_archive, storable
@@ -72,7 +75,7 @@ class Opinions:
 
 
 def train_expert(
-    repository: str, training: Cohort, held_out: Cohort, settings: RiskModel
+    repository: str, training: GenotypeSet, held_out: GenotypeSet, settings: RiskModel
 ) -> tuple[RepositoryExpert, PrivateRecord]:
     """Choose a repository's own SNPs and its best expert, which sees nothing but genotypes."""
     experts = choose_experts(settings.experts)
@@ -82,25 +85,25 @@ def train_expert(
             f"{listing(revealing)} may hold training rows, so cannot leave a repository."
         )
     try:
-        people, selection = settings.selection(training)
-        folds = settings.folds(people, replace(selection, with_covariates=False))
+        people, selector = settings.snp_selector(training)
+        folds = settings.folds(people, replace(selector, with_covariates=False))
     except InputError as error:
         raise InputError(f"In the repository {repository!r}: {error}") from error
     tuned = tune_with_score(folds, {n: e for n, e in experts.items() if n not in revealing})
     learner = best_of({name: each.member for name, each in tuned.items()})
     member, out_of_fold, _ = tuned[learner]
-    loosest = threshold_of(member) if learner == SCORE else 0 if selection.has_gwas else -1
+    loosest = threshold_of(member) if learner == SCORE else 0 if selector.has_gwas else -1
     key = hashlib.sha256(repository.encode() + out_of_fold.tobytes()).hexdigest()
     record = pd.concat([people.people.assign(out_of_fold=out_of_fold), held_out.people])
     expert = RepositoryExpert(
         repository, learner, folds.encoder.trimmed(loosest), member, len(people),
-        not selection.has_gwas, key,
+        not selector.has_gwas, key,
     )  # fmt: skip
     return expert, PrivateRecord(key, record[["fid", "iid", "out_of_fold"]])
 
 
 def give_opinions(
-    cohort: Cohort,
+    cohort: GenotypeSet,
     record: PrivateRecord,
     experts: Sequence[RepositoryExpert],
     *,
@@ -152,20 +155,50 @@ def give_opinions(
     fitted="experts_ covariates_ combiner_ threshold_",
 )
 class RepositoryStack(RiskModel):
-    """Combine the best expert of each repository. The options are those of `RiskModel`.
+    """Combine the best expert of each repository.
 
-    `share` names the covariates that may leave a repository, for the meta-learners to see. The
-    others serve only its own association scan.
+    Parameters
+    ----------
+    share
+        The covariates that may leave a repository, for the meta-learners to see. The others serve
+        only its own association scan.
+    gwas, experts, with_genotypes, filters, r2, window_kb, max_snps, effort, n_jobs, random_state
+        As for `MetaLearner`.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> gt = pt.genotypes
+    >>> cohort = gt.simulate_status(gt.simulate_genotypes("simulated", 200, 100), n_causal=2)
+    >>> sites = {"north": cohort.take(slice(100)), "south": cohort.take(slice(100, None))}
+    >>> model = gt.RepositoryStack(experts=["logistic"], effort="quick", n_jobs=1).fit(sites)
+    >>> model.summary()["repository"].tolist()
+    ['north', 'south']
     """
 
-    def __init__(self, *, share: Names = None, **options: Any) -> None:
-        super().__init__(**options)
+    def __init__(
+        self,
+        *,
+        share: Names = None,
+        gwas: Gwas | None = None,
+        experts: Experts = None,
+        with_genotypes: bool = False,
+        filters: Filters | None = None,
+        r2: float = R2,
+        window_kb: float = WINDOW_KB,
+        max_snps: int | None = None,
+        effort: str = "standard",
+        n_jobs: int | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        super().__init__(
+            gwas=gwas, experts=experts, with_genotypes=with_genotypes, filters=filters, r2=r2,
+            window_kb=window_kb, max_snps=max_snps, effort=effort, n_jobs=n_jobs,
+            random_state=random_state,
+        )  # fmt: skip
         self.share = share
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in [*RiskModel().get_params(), "share"]}
-
-    def fit(self, repositories: Mapping[str, Cohort]) -> Self:
+    def fit(self, repositories: Mapping[str, GenotypeSet]) -> Self:
         """Run all three steps here, with the repositories in parallel."""
         _check_count(len(repositories))
         settings = clone(self).set_params(n_jobs=1)
@@ -198,7 +231,7 @@ class RepositoryStack(RiskModel):
         self.threshold_ = self.combiner_.threshold
         return self
 
-    def compared(self, cohort: Cohort) -> pd.DataFrame:
+    def compared(self, cohort: GenotypeSet) -> pd.DataFrame:
         self._check_fitted()
         views = _views(self.experts_, cohort)
         genotypes = _genotypes(views)[:, slice(None if self.with_genotypes else 0)]
@@ -210,10 +243,10 @@ class RepositoryStack(RiskModel):
         covariates = self.covariates_.transform(opinions.covariates)["features"]
         return self._compare(opinions.log_odds, covariates, opinions.genotypes)
 
-    def filled(self, cohort: Cohort) -> np.ndarray:
+    def imputed_counts(self, cohort: GenotypeSet) -> np.ndarray:
         snps = pd.concat(expert.encoder.snps for expert in self.experts_)
         snps = snps.drop_duplicates(["id", "chrom", "pos"], ignore_index=True)
-        return replace(self.experts_[0].encoder, snps=snps).filled(cohort)
+        return replace(self.experts_[0].encoder, snps=snps).imputed_counts(cohort)
 
     def summary(self) -> pd.DataFrame:
         """Describe each repository's expert, with its AUC on that repository's folds."""
@@ -284,7 +317,7 @@ def pooled(experts: Sequence[RepositoryExpert], opinions: Sequence[Opinions]) ->
 
 
 def _train(
-    settings: RiskModel, named: tuple[str, Cohort]
+    settings: RiskModel, named: tuple[str, GenotypeSet]
 ) -> tuple[RepositoryExpert, PrivateRecord]:
     name, cohort = named
     return train_expert(str(name), cohort, cohort.take([]), settings)
@@ -302,7 +335,7 @@ def _in_order(experts: Sequence[RepositoryExpert]) -> list[RepositoryExpert]:
     return sorted(experts, key=lambda expert: expert.repository)
 
 
-def _views(experts: Sequence[RepositoryExpert], cohort: Cohort) -> list[Views]:
+def _views(experts: Sequence[RepositoryExpert], cohort: GenotypeSet) -> list[Views]:
     return [expert.encoder.transform(cohort) for expert in experts]
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from phenotree.core.errors import InputError, check_number
 from phenotree.core.seeds import stream
-from phenotree.genotypes.io.cohort import Cohort
+from phenotree.genotypes.io.genotype_set import GenotypeSet
 from phenotree.genotypes.io.gwas import Gwas, effects_in
 from phenotree.genotypes.quality.ancestry import ancestry_weights, project
 from phenotree.genotypes.quality.filters import Filters, snp_quality
@@ -24,7 +24,7 @@ _FEWEST_FEATURES, _FALSE_DISCOVERIES = 10, 0.2
 
 
 @dataclass(frozen=True)
-class Selection:
+class SnpSelector:
     """What is known of a cohort's SNPs without looking at anybody, and how to choose among them."""
 
     #: By position among the cohort's SNPs: those that can be found again in another cohort, with
@@ -41,7 +41,7 @@ class Selection:
     @classmethod
     def of(
         cls,
-        cohort: Cohort,
+        cohort: GenotypeSet,
         gwas: Gwas | None,
         filters: Filters,
         *,
@@ -55,12 +55,12 @@ class Selection:
         if gwas is None:
             return cls(pd.DataFrame(index=distinct), filters, r2, window_kb, max_snps, seed)
         effects = effects_in(cohort, gwas, needs_p=True)
-        selection = cls(
+        selector = cls(
             effects[effects.index.isin(distinct)], filters, r2, window_kb, max_snps, seed
         )
-        snps, _, covariates = selection.describe(cohort)
+        snps, _, covariates = selector.describe(cohort)
         check_independent(cohort, snps[["effect", "p"]], covariates)
-        return selection
+        return selector
 
     @property
     def has_gwas(self) -> bool:
@@ -71,7 +71,7 @@ class Selection:
         """What became of the GWAS's rows, if there is one."""
         return self.candidates.attrs.get("alignment", {})
 
-    def describe(self, training: Cohort) -> tuple[pd.DataFrame, TableEncoder, np.ndarray]:
+    def describe(self, training: GenotypeSet) -> tuple[pd.DataFrame, TableEncoder, np.ndarray]:
         """Return the usable SNPs with their means, effects and ancestry weights; the covariates'
         encoder; and the people's covariates and ancestry."""
         quality = snp_quality(training.take_snps(self.candidates.index), self.filters)
@@ -95,7 +95,7 @@ class Selection:
         snps = snps.assign(**{f"PC{number}": each for number, each in enumerate(weights.T, 1)})
         return snps.fillna({"effect": 0, "p": 1}), table, covariates
 
-    def choose(self, training: Cohort) -> tuple[pd.DataFrame, TableEncoder]:
+    def choose(self, training: GenotypeSet) -> tuple[pd.DataFrame, TableEncoder]:
         """Also mark the SNPs that lead clumps, and those of them that the experts will see."""
         snps, table, _ = self.describe(training)
         p = snps["p"].to_numpy()
@@ -107,7 +107,7 @@ class Selection:
         snps = snps.drop(columns="is_swapped", errors="ignore")
         return names.join(snps).assign(is_lead=leads, is_feature=is_feature), table
 
-    def ancestry(self, training: Cohort, *others: Cohort) -> tuple[int, list[np.ndarray]]:
+    def ancestry(self, training: GenotypeSet, *others: GenotypeSet) -> tuple[int, list[np.ndarray]]:
         """Count the usable SNPs, and place people on the components of the training people."""
         snps, _, _ = self.describe(training)
         weights = snps.filter(like="PC").to_numpy(float)
@@ -116,7 +116,7 @@ class Selection:
             for p in (training, *others)
         ]
 
-    def fit(self, training: Cohort, labels: np.ndarray) -> GenotypeEncoder:
+    def fit(self, training: GenotypeSet, labels: np.ndarray) -> GenotypeEncoder:
         snps, table = self.choose(training)
         if not self.with_covariates:
             snps, table = snps.filter(regex="^(?!PC)"), TableEncoder.of(training.covariates[[]])

@@ -24,18 +24,37 @@ _LARGEST_FAMILY = 30
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Cohort:
-    """A view of some people and SNPs. Both tables are indexed by their rows in the files."""
+class GenotypeSet:
+    """A view of some people and SNPs, as `read_cohort` returns it. Genotypes stay on disk.
+
+    Parameters
+    ----------
+    bed
+        The file that holds the genotypes.
+    people
+        The .fam's columns, and `status`: 1 for a case, 0 for a control, NaN if unknown.
+    snps
+        chrom, id, pos, a1 and a2. Genotypes count a1.
+    covariates
+        A row a person. All three tables are indexed by their rows in the files.
+    notes
+        What was passed over or left out on reading.
+    unreadable_status
+        Why there is no status, if the .fam's phenotype could not be read as one.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> cohort = pt.genotypes.simulate_genotypes("simulated", 60, 100)
+    >>> cohort.take(slice(10)).take_snps(["sim1", "sim2"]).genotypes().shape
+    (10, 2)
+    """
 
     bed: BedFile
-    #: The .fam's columns, and `status`: 1 for a case, 0 for a control, NaN if unknown.
     people: pd.DataFrame
-    #: chrom, id, pos, a1 and a2. Genotypes count a1.
     snps: pd.DataFrame
     covariates: pd.DataFrame
-    #: What was passed over or left out on reading.
     notes: list[str] = field(default_factory=list)
-    #: Why there is no status, if the .fam's phenotype could not be read as one.
     unreadable_status: str = ""
 
     def __len__(self) -> int:
@@ -43,7 +62,7 @@ class Cohort:
 
     def __repr__(self) -> str:
         cases = (self.status == 1).sum()
-        return f"<Cohort of {len(self):,} people ({cases:,} cases) × {len(self.snps):,} SNPs>"
+        return f"<GenotypeSet of {len(self):,} people ({cases:,} cases) × {len(self.snps):,} SNPs>"
 
     @property
     def size(self) -> int:
@@ -137,7 +156,7 @@ def read_cohort(
     outcome: str | None = None,
     ignore: Names = None,
     keep: Keyed | None = None,
-) -> Cohort:
+) -> GenotypeSet:
     """Open PLINK's .bed, .bim and .fam files, and join other files to them by id.
 
     Parameters
@@ -185,7 +204,7 @@ def read_cohort(
             raise InputError(f"The phenotype {column!r} is missing for all {len(people):,} people.")
     if restated := [name for name in table if _restates(table[name], status)]:
         notes.append(f"Left out of the covariates, as it restates the status: {listing(restated)}.")
-    cohort = Cohort(
+    cohort = GenotypeSet(
         file, people.assign(status=status), snps, table.drop(columns=restated), notes, unreadable
     )
     return cohort if keep is None else cohort.take(listed(people, keep))
