@@ -3,7 +3,6 @@
 import os
 import tomllib
 from dataclasses import dataclass, field
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,27 +19,59 @@ def data_folder() -> Path:
 
 @dataclass(frozen=True)
 class Dataset:
+    """A data set in `CATALOGUE`: where it is, whose it is, and the roles of its columns.
+
+    Parameters
+    ----------
+    name, credit
+        Its name in the catalogue, and its authors and licence.
+    loader
+        The function in `phenotree.datasets.loaders` that makes a table of it, if it is one.
+    file
+        Its place under `$PHENOTREE_DATA`. A data set that ships in a package has none.
+    has_header
+        If False, the keys of `labels` name the file's columns, in order.
+    prepared
+        Where a CSV of the loader's table may lie instead of `file`.
+    url, member
+        Where to download it and, if that is a zip, the name of the file inside.
+    sha256
+        Of the file as downloaded, or of `member`.
+    companions
+        Further files that lie beside `file`, here and at `url`, each with its SHA-256.
+    roles
+        Column roles and kinds, by the names of the notebooks' parameters.
+    labels
+        What to call each column in a report, with its unit.
+    simulated
+        Whether it is simulated.
+
+    Examples
+    --------
+    >>> from phenotree.datasets import CATALOGUE
+    >>> CATALOGUE["pbcseq"].roles["outcomes"]
+    ['status']
+    """
+
     name: str
     credit: str
-    #: The function in `phenotree.datasets.loaders` that reads it.
-    loader: str = "not_a_table"
-    #: Its place under `data_folder()`. A data set that ships in a package has none.
+    loader: str | None = None
     file: str | None = None
+    has_header: bool = True
+    prepared: str | None = None
     url: str | None = None
-    #: If `url` is a zip, the name of the file inside it.
     member: str | None = None
-    #: Of the file as downloaded, or of `member`.
     sha256: str | None = None
-    #: Further files that lie beside `file`, here and at `url`, each with its SHA-256.
     companions: dict[str, str] = field(default_factory=dict)
-    #: Column roles and kinds, by the names of the notebooks' parameters.
     roles: dict[str, Any] = field(default_factory=dict)
-    #: What to call each column in a report, with its unit.
     labels: dict[str, str] = field(default_factory=dict)
+    simulated: bool = False
 
     @property
     def path(self) -> Path | None:
-        return data_folder() / self.file if self.file else None
+        """The file that is read, or else where it should be."""
+        places = [data_folder() / name for name in (self.file, self.prepared) if name]
+        return next(filter(Path.is_file, places), places[0]) if places else None
 
     @property
     def paths(self) -> list[Path]:
@@ -57,15 +88,28 @@ class Dataset:
 
     def require(self) -> Path:
         """Return the file's path, or say how to get the file."""
+        if not self.path:
+            raise InputError(f"The data set {self.name!r} is not a file.")
         if not self.is_present:
             raise InputError(
                 f"The data set {self.name!r} is not at {self.path}. To get it: {self.remedy}"
             )
-        return self.path or data_folder()
+        return self.path
 
     def load(self) -> pd.DataFrame:
-        self.require()
-        return getattr(import_module("phenotree.datasets.loaders"), self.loader)(self)
+        """Return the data set as a table."""
+        from phenotree.datasets import loaders  # Slow to import.
+
+        if not self.loader:
+            raise InputError(
+                f"The data set {self.name!r} is not a plain table. A study of its own reads it."
+            )
+        if not self.file:
+            return getattr(loaders, self.loader)()
+        if (path := self.require()) != data_folder() / self.file:
+            return loaders.plain_csv(path)
+        table = getattr(loaders, self.loader)(path)
+        return table if self.has_header else table.set_axis(list(self.labels), axis="columns")
 
 
 def _read_presets() -> dict[str, Dataset]:
@@ -88,14 +132,22 @@ def find_dataset(name: str) -> Dataset:
 
 def file_of(name: object) -> Path:
     """Return the file of a catalogued data set, or else take `name` for a path."""
-    if dataset := CATALOGUE.get(str(name)):
-        dataset.require()
-        if not dataset.path:
-            raise InputError(f"The data set {name!r} is not a file.")
-        return dataset.path
-    return Path(str(name))
+    dataset = CATALOGUE.get(str(name))
+    return dataset.require() if dataset else Path(str(name))
 
 
 def load(name: str) -> pd.DataFrame:
-    """Return a catalogued data set as a table. This never opens a connection."""
+    """Return a catalogued data set as a table. This never opens a connection.
+
+    Parameters
+    ----------
+    name
+        A key of `CATALOGUE`. Most need `phenotree fetch NAME` first.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> len(pt.datasets.load("support2"))
+    9105
+    """
     return find_dataset(name).load()

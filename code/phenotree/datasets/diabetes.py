@@ -24,12 +24,38 @@ _DIAGNOSES = {
 
 
 def read_diabetes(path: str | Path) -> pd.DataFrame:
-    """Read the file, in which "?" is a gap and "None" means that a test was not done."""
+    """Read UCI's file, in which "?" is missing and "None" means that a test was not done.
+
+    Parameters
+    ----------
+    path
+        `diabetic_data.csv`, gzipped or not.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from phenotree.datasets import read_diabetes
+    >>> _ = Path("stays.csv").write_text("race,A1Cresult\\n?,None\\n")
+    >>> read_diabetes("stays.csv").to_dict("records")
+    [{'race': nan, 'A1Cresult': 'None'}]
+    """
     return pd.read_csv(path, na_values="?", keep_default_na=False, low_memory=False)
 
 
 def encode_diabetes(raw: pd.DataFrame) -> pd.DataFrame:
-    """Return the patient, 21 variables, readmission, and two columns for annotation."""
+    """Return the patient, 21 variables, readmission, and two columns for annotation.
+
+    Parameters
+    ----------
+    raw
+        As from `read_diabetes`. Stays that ended in death or hospice are dropped.
+
+    Examples
+    --------
+    >>> from phenotree.datasets import CATALOGUE, encode_diabetes, read_diabetes
+    >>> if (dataset := CATALOGUE["diabetes"]).is_present:  # After `phenotree fetch diabetes`.
+    ...     stays = encode_diabetes(read_diabetes(dataset.path).head(1000))
+    """
     raw = raw[~raw["discharge_disposition_id"].isin(FINAL_DISCHARGES)].reset_index(drop=True)
     encoded = {
         "patient": raw["patient_nbr"],

@@ -43,15 +43,26 @@ def simulate_cohort(
 
     Parameters
     ----------
+    n_patients, n_variables
+        The size of the table. The variables are of mixed kinds.
     shape
         Branching: "fork", "star" or "double_fork". Unbranched: a straight "gradient", a "curve",
         a "fan" that widens, two "clusters", or "noise" alone.
     noise
         Each variable's noise, against a signal that typically changes by 1 along an arm.
     missing
-        The share of cells that are hidden, completely at random.
+        The proportion of cells that are hidden, completely at random.
     visits
         Rows for each patient. A patient only ever moves away from the root.
+    random_state
+        Seeds every draw.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> cohort = pt.datasets.simulate_cohort(200, shape="fork", n_variables=5)
+    >>> cohort.table.shape, cohort.n_leaves
+    ((200, 8), 3)
     """
     check_choice("shape", shape, SHAPES)
     check_number("n_patients", n_patients, 2, whole=True)

@@ -34,7 +34,8 @@ def anchored(parameters: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 def files_of(name: str) -> list[Path]:
     """Return the files behind a name: one file, a folder's files, or a PLINK set's three."""
     if dataset := CATALOGUE.get(name):
-        dataset.require()
+        if dataset.file:
+            dataset.require()
         return dataset.paths
     path = Path(name)
     if path.is_dir():
