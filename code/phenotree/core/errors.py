@@ -8,7 +8,17 @@ from typing import cast
 
 
 class InputError(ValueError):
-    """A file, table or option cannot be used. The message names the cause and what to do."""
+    """A file, table or option cannot be used. The message names the cause and what to do.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> try:
+    ...     pt.datasets.load("suport2")
+    ... except pt.InputError as error:
+    ...     print(error)
+    There is no data set 'suport2'. Did you mean 'support2'?
+    """
 
 
 def unknown_name(what: str, name: object, known: Iterable[object]) -> InputError:

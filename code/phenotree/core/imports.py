@@ -25,9 +25,18 @@ def require(module: str) -> Any:
     except ModuleNotFoundError as error:
         extra = _EXTRAS[module]
         raise InputError(
-            f"This needs {module}, which is in the extra {extra!r}. In phenotree's folder, run: "
-            f'pip install ".[{extra}]"'
+            f"This needs {module}, which is in the extra {extra!r}. {how_to_install(extra)}"
         ) from error
+
+
+def how_to_install(extra: str) -> str:
+    """Say in one sentence how to add an extra, both for pip and for a clone that uv manages."""
+    # uv takes away on its next run whatever else was installed, so the extra goes in the command.
+    options = f"--extra {extra}" + " --no-group latest" * (extra == "fancyimpute")
+    return (
+        f'To add it, run `pip install ".[{extra}]"` in phenotree\'s folder or, with uv, '
+        f"start your command with `uv run {options}`."
+    )
 
 
 def on_first_use(

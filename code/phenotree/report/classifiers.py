@@ -25,10 +25,13 @@ def draw_confusion(
     axes: Axes, counts: np.ndarray, actual: Sequence[str], called: Sequence[str]
 ) -> None:
     """Each row is an actual class, and sums to 100%."""
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
-    for (row, place), share in np.ndenumerate(shares):
-        text, shade = f"{share:.1%}\n{counts[row, place]:,}", "white" if share > 0.5 else INK
+    proportions = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    axes.imshow(proportions, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    for (row, place), proportion in np.ndenumerate(proportions):
+        text, shade = (
+            f"{proportion:.1%}\n{counts[row, place]:,}",
+            "white" if proportion > 0.5 else INK,
+        )
         axes.text(place, row, text, ha="center", va="center", color=shade)
     axes.set_xticks(range(len(called)), called)
     axes.set_yticks(range(len(actual)), actual)

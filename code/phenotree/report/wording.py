@@ -14,13 +14,13 @@ def number(value: float) -> str:
     return f"{rounded:,.0f}" if 1000 <= abs(rounded) < 1e12 else f"{rounded:.3g}"
 
 
-def percent(share: float) -> str:
-    if math.isnan(share):
+def percent(proportion: float) -> str:
+    if math.isnan(proportion):
         return NOT_ESTIMABLE
     return (
-        f"{share:.1%}".replace(".0%", "%")
-        if 0.0005 < share < 0.095 or 0.99 < share < 0.9995
-        else f"{abs(share):.0%}"
+        f"{proportion:.1%}".replace(".0%", "%")
+        if 0.0005 < proportion < 0.095 or 0.99 < proportion < 0.9995
+        else f"{abs(proportion):.0%}"
     )
 
 

@@ -22,7 +22,24 @@ _MOST_SHOWN_ROWS = 200
 
 @dataclass(frozen=True)
 class Workspace(Layout):
-    """The folders of one study. What is shown may be shared; what is saved may hold patients."""
+    """The folders of one study. What is shown may be shared; what is saved may hold patients.
+
+    Parameters
+    ----------
+    out
+        The folder that holds `data/derived`, `figures` and `reports`.
+    study
+        The name of the study's folder in each of those.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from phenotree.report import Workspace
+    >>> work = Workspace(".", "mine")
+    >>> work.save_table(pd.DataFrame({"patients": [120]}), "counts.csv")
+    >>> work.need("counts.csv", made_by="01_count").as_posix()
+    'data/derived/mine/counts.csv'
+    """
 
     def need(self, name: str, made_by: str) -> Path:
         """Return the path of an earlier notebook's result."""
@@ -66,7 +83,24 @@ def table_html(table: pd.DataFrame) -> str:
 
 
 def show_table(table: pd.DataFrame, *, if_empty: str = "None.", folded: str | None = None) -> None:
-    """Show a table of summaries, behind the heading `folded` if one is given."""
+    """Show a table of summaries, with numbers to three significant digits.
+
+    Parameters
+    ----------
+    table
+        Its index is not shown, and nor are rows past the 200th.
+    if_empty
+        What to say in place of a table without rows.
+    folded
+        A heading behind which to fold the table away.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from phenotree.report import show_table
+    >>> show_table(pd.DataFrame({"Mean age": [61.4815]}))
+    {'text/html': '...<td>61.5</td>...'}
+    """
     if table.empty:
         return show_text(if_empty)
     html = f'<div class="table">{table_html(table.head(_MOST_SHOWN_ROWS))}</div>'
@@ -78,17 +112,60 @@ def show_table(table: pd.DataFrame, *, if_empty: str = "None.", folded: str | No
 
 
 def show_text(text: str) -> None:
+    """Show a paragraph.
+
+    Parameters
+    ----------
+    text
+        Plain text, which is never read as HTML or mathematics.
+
+    Examples
+    --------
+    >>> from phenotree.report import show_text
+    >>> show_text("CRP < 5")
+    {'text/html': '<p ...>CRP &lt; 5</p>'}
+    """
     show_html(_paragraph(text))
 
 
 def show_finding(*paragraphs: str, is_headline: bool = False) -> None:
-    """Close a notebook with what it found. The driver repeats it on top of the page."""
+    """Close a notebook with what it found. The driver repeats it on top of the page.
+
+    Parameters
+    ----------
+    *paragraphs
+        Plain text. Empty ones are left out.
+    is_headline
+        Whether this is the study's finding on the index page. Its first sentence then stands in
+        the table of contents.
+
+    Examples
+    --------
+    >>> from phenotree.report import show_finding
+    >>> show_finding("The cohort branches.", is_headline=True)
+    {'text/html': '<div class="finding"><p ...>The cohort branches.</p></div>'}
+    """
     paragraphs = tuple(filter(None, paragraphs))
     html = f'<div class="finding">{"".join(map(_paragraph, paragraphs))}</div>'
     show_html(html, finding=paragraphs, headline=is_headline)
 
 
 def show_html(html: str, **tags: object) -> None:
+    """Show HTML as it is.
+
+    Parameters
+    ----------
+    html
+        Any text from a table in it must have been escaped.
+    **tags
+        Kept in the output's metadata, where the driver looks for findings.
+
+    Examples
+    --------
+    >>> from phenotree.report import show_html
+    >>> show_html("<hr>")
+    {'text/html': '<hr>'}
+    """
     display({"text/html": html}, raw=True, metadata={"phenotree": tags})
 
 
