@@ -8,6 +8,7 @@ import pytest
 from typer.main import get_command
 
 from phenotree.cli import app
+from phenotree.runner.roles import role_parameters
 from phenotree.runner.selection import select_studies
 from phenotree.runner.steps import parse_settings
 
@@ -61,6 +62,8 @@ def test_a_command_in_the_docs_has_real_options_studies_and_parameters(words, tm
             table.touch()
         studies, _ = select_studies(list(given["studies"] or []), table, given["analysis"])
         parse_settings(given["settings"] or [], studies)
+        roles = ["id", "outcome", "time", "horizon", "visit", "ignore", "adjust", "reference"]
+        role_parameters({flag: given[flag] or None for flag in roles}, studies)
 
 
 def test_the_examples_of_the_api_page_run(tmp_path, monkeypatch):

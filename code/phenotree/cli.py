@@ -49,9 +49,21 @@ def run(
     outcome: Annotated[
         list[str] | None, _column("An outcome, or COL=LEVEL to name its event. Repeatable.")
     ] = None,
-    time: Annotated[str | None, _column("Follow-up time for the first outcome.")] = None,
+    time: Annotated[
+        list[str] | None,
+        _column("Follow-up time for the first outcome. Give it twice for a start and an end date."),
+    ] = None,
+    horizon: Annotated[
+        float | None, Option(metavar="TIME", help="The time by which risk is reported.")
+    ] = None,
     visit: Annotated[str | None, _column("Orders a patient's rows: a number or a date.")] = None,
     ignore: Annotated[list[str] | None, _column("A column to leave out. Repeatable.")] = None,
+    adjust: Annotated[
+        list[str] | None, _column("A covariate to take out of every variable. Repeatable.")
+    ] = None,
+    reference: Annotated[
+        list[str] | None, Option(metavar="COL=LEVEL", help="The rows that define normal.")
+    ] = None,
     out: Annotated[Path, Option(metavar="DIR", help="Where results go.")] = Path(),
     effort: Annotated[Effort | None, Option(help="How much resampling to do.")] = None,
     settings: Annotated[
@@ -65,22 +77,24 @@ def run(
 ) -> None:
     """Run studies and render their reports. With none named, run all whose data are here."""
     from phenotree.runner.driver import Driver
-    from phenotree.runner.selection import role_parameters, select_studies
+    from phenotree.runner.roles import role_parameters
+    from phenotree.runner.selection import select_studies
     from phenotree.runner.steps import parse_settings
 
-    chosen, absent = select_studies(studies or [], table, analysis.value)
-    roles = role_parameters(id, outcome or [], time, visit, ignore or [])
-    if roles and len(chosen) != 1:
-        raise InputError(
-            "Column roles, such as --id and --outcome, need --table or one named study."
-        )
-    overrides = roles | parse_settings(settings or [], chosen)
+    chosen, passed_over = select_studies(studies or [], table, analysis.value)
+    flags = {
+        "id": id, "outcome": outcome, "time": time, "horizon": horizon, "visit": visit,
+        "ignore": ignore, "adjust": adjust, "reference": reference,
+    }  # fmt: skip
+    overrides = role_parameters(flags, chosen) | parse_settings(settings or [], chosen)
     if effort:
         overrides["effort"] = effort.value
-    for line in absent:
+    status = Driver(out.absolute(), overrides, force=force, jobs=jobs, scheduler=scheduler).run(
+        chosen
+    )
+    for line in passed_over:
         print(line)
-    driver = Driver(out.absolute(), force=force, jobs=jobs, scheduler=scheduler)
-    raise typer.Exit(driver.run(chosen, overrides))
+    raise typer.Exit(status)
 
 
 @app.command()

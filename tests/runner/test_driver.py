@@ -10,11 +10,14 @@ import sys
 import time
 from contextlib import suppress
 from subprocess import PIPE
+from types import SimpleNamespace
 
 import nbformat
 import psutil
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
+from phenotree.runner import checks, progress, selection
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="looks at Linux's processes")
 WRITE = """
@@ -204,6 +207,13 @@ def test_an_edited_report_notebook_is_kept(cli, toy, tmp_path):
         (["toy.toml", "--set", "times"], "NAME=VALUE"),
         (["suport2"], "Did you mean 'support2'?"),
         (["support2", "--set", "n_nodes=many"], "n_nodes must be a whole number"),
+        (
+            ["toy.toml", "--adjust", "age"],
+            "do not take --adjust. Of the column roles, they take none",
+        ),
+        (["--table", "t.csv", "--analysis", "variants", "--id", "a"], "do not take --id"),
+        (["--table", "t.csv", "--analysis", "genotypes", "--horizon", "0"], "take --outcome, --ig"),
+        (["--table", "t.csv", *["--time", "a"] * 3], "or two of dates"),
         (["--table", "absent.csv"], "absent.csv does not exist"),
         (["--table", "t.csv"], "Too few rows"),
         (["--table", "t.csv", "--outcome", "died"], "t.csv: There is no column 'died'"),
@@ -233,6 +243,81 @@ def test_a_faulty_study_or_notebook_is_refused(cli, toy, tmp_path, addition, par
     status, _, errors = cli("run", "toy.toml")
     assert status == 2
     assert message in errors
+
+
+def test_role_flags_reach_the_notebooks(cli, toy, tmp_path):
+    declared = "word = 'a'\ngroup = None\ntime = None\nhorizon = 1\nadjust = None\nreference = None"
+    write_notebook(tmp_path / "first.ipynb", declared, WRITE + "(results / 'one').touch()")
+    flags = "--id pid --time in --time out --horizon 365 --adjust age --reference arm=control"
+    assert cli("run", "toy.toml", *flags.split())[0] == 0
+    assert json.loads((toy / "record.json").read_text())["parameters"].items() >= {
+        "group": "pid", "time": ["in", "out"], "horizon": 365, "adjust": ["age"],
+        "reference": {"arm": "control"},
+    }.items()  # fmt: skip
+
+
+def test_the_reading_of_the_outcome_is_printed_before_any_notebook(cli, toy, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "toy_check", SimpleNamespace(check=lambda _: "Event: died."))
+    monkeypatch.setitem(checks._CHECKS, tmp_path.name, "toy_check")
+    assert cli("run", "toy.toml")[1].startswith("toy: Event: died.\ntoy [1/2]")
+
+
+def test_a_bare_run_opens_with_the_first_report_and_ends_with_the_downloads(
+    cli, toy, tmp_path, monkeypatch
+):
+    (tmp_path / "a.toml").write_text('table = "simulated"\nnotebooks = ["first.ipynb"]')
+    (tmp_path / "support2.toml").write_text('table = "support2"\nnotebooks = ["first.ipynb"]')
+    write_notebook(
+        tmp_path / "first.ipynb",
+        "",
+        WRITE + "import os; (results / 'cores').write_text(os.environ['LOKY_MAX_CPU_COUNT'])",
+    )
+    names = ["a.toml", "diabetes", "dbnsfp_imputation", "support2.toml"]
+    monkeypatch.setattr(selection, "known_studies", lambda: names)
+    monkeypatch.setenv("PHENOTREE_DATA", str(tmp_path))
+    status, output, _ = cli("run", "--jobs", 2)
+    lines = output.splitlines()
+    assert (status, [line.split()[0] for line in lines]) == (
+        0, ["support2", "Open", "a", "Open", "2"],
+    )  # fmt: skip
+    assert lines[-1].endswith("(see data/README.md). For 1, run `phenotree fetch diabetes`.")
+    assert (tmp_path / "data/derived/support2/cores").read_text() == "2"
+    index = (tmp_path / "reports/index.html").read_text()
+    assert index.index('href="#support2"') < index.index("Simulated data") < index.index('"#a"')
+
+
+def test_a_long_notebook_shows_progress_in_a_log(cli, toy, monkeypatch):
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0.1)
+    output = cli("run", "toy.toml", "--set", "then=import time; time.sleep(0.5)")[1]
+    assert "1 of 2 notebooks done. Running: toy [2/2] second (" in output
+
+
+@pytest.mark.parametrize(
+    "line", ["from phenotree.learning.testing import x", "from phenotree.core import gone"]
+)
+def test_an_older_copy_of_a_notebook_is_told_how_to_upgrade(cli, toy, line):
+    status, _, errors = cli("run", "toy.toml", "--set", f"then={line}")
+    assert (status, errors.count("\n")) == (2, 1)
+    assert "second.ipynb seems to be a copy" in errors
+    assert "phenotree init NEW_FOLDER" in errors
+
+
+def test_a_long_temporary_path_does_not_stop_a_kernel(cli, toy, tmp_path, monkeypatch):
+    (deep := tmp_path / ("x" * 120)).mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(deep))
+    assert cli("run", "toy.toml")[0] == 0
+
+
+def test_namesakes_that_run_at_once_keep_their_own_results(cli, toy, tmp_path):
+    for site in ("siteA", "siteB"):
+        (tmp_path / site).mkdir()
+        (tmp_path / site / "t.csv").write_text(f"a\n{site}\n")
+        (tmp_path / site / "toy.toml").write_text(
+            f'table = "t.csv"\nnotebooks = ["../first.ipynb"]\nparameters.word = "{site}"'
+        )
+    status, output, _ = cli("run", "siteA/toy.toml", "siteB/toy.toml")
+    assert (status, "toy holds another table's results" in output) == (0, True)
+    assert sorted(path.read_text() for path in toy.parent.glob("toy*/one")) == ["siteA", "siteB"]
 
 
 def test_init_copies_notebooks_and_spares_edits(cli, tmp_path):

@@ -1,4 +1,4 @@
-"""Import once, and fork a kernel for each notebook. Run as `python -m THIS MODULE...`.
+"""Import once, and fork a kernel for each notebook. Run as `python -m THIS DOTTED_NAME...`.
 
 Importing takes a kernel seconds, which is longer than most notebooks compute. Each line of standard
 input asks for a kernel, whose process number is the answer. When that input closes, as it does
@@ -12,15 +12,16 @@ import signal
 import sys
 from contextlib import suppress
 from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
 from ipykernel.kernelapp import IPKernelApp
 
 
-def _preload(modules: list[str]) -> None:
-    for module in modules:
+def _preload(names: list[str]) -> None:
+    for name in names:
         with suppress(Exception):  # The notebook will meet the error again, and report it.
-            import_module(module)
+            resolve_name(name)
     if numba := sys.modules.get("numba"):
         numba.njit(lambda: 0)()  # Its first use loads as much again as its import.
     gc.freeze()

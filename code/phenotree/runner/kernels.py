@@ -1,6 +1,8 @@
 """Execute one notebook in a fresh kernel."""
 
 import logging
+import os
+import re
 import sys
 import tempfile
 from collections.abc import Callable
@@ -19,6 +21,16 @@ from nbformat import NotebookNode
 
 from phenotree.runner.launcher import Launcher
 from phenotree.runner.steps import Step
+from phenotree.runner.studies import is_shipped
+
+# A socket's whole path may have about 100 bytes.
+_LONGEST_TEMPORARY_FOLDER = 60
+_MOVED_NAME = re.compile(r"(No module named|cannot import name '\w+' from) 'phenotree[\w.]*'")
+_UPGRADE = (
+    "{} seems to be a copy made for an earlier version of phenotree, and imports a name that has "
+    "moved. To upgrade, run `phenotree init NEW_FOLDER` and carry your edits over to the new "
+    "copies. If you made none, delete the old copies, and the shipped notebooks are used."
+)
 
 
 class NotebookFailure(Exception):
@@ -34,7 +46,7 @@ def execute(
 ) -> NotebookNode:
     """Run a step in `folder`. If it fails, leave the notebook as far as it got at `failed_copy`."""
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
-    with tempfile.TemporaryDirectory() as temporary, closing(ensure_event_loop()):
+    with _temporary_folder() as temporary, closing(ensure_event_loop()):
         # papermill treats braces in a path as a template, so it only sees paths of our own.
         source, target = Path(temporary, "source.ipynb"), Path(temporary, "executed.ipynb")
         source.write_bytes(step.notebook.read_bytes())
@@ -68,6 +80,11 @@ def execute(
     return executed
 
 
+def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
+    is_too_long = len(os.fsencode(tempfile.gettempdir())) > _LONGEST_TEMPORARY_FOLDER
+    return tempfile.TemporaryDirectory(dir="/tmp" if is_too_long and os.name == "posix" else None)
+
+
 def _manager_class(socket: Path, launch: Callable[[list[str]], Any]) -> type:
     class Provisioner(LocalProvisioner):
         async def launch_kernel(self, cmd: list[str], **_: Any) -> Any:
@@ -98,6 +115,9 @@ def _first_failure(executed: NotebookNode, step: Step) -> NotebookFailure | None
         for output in cell.get("outputs", []):
             if output.output_type == "error":
                 message = f"{where}. {output.ename}: {output.evalue}"
+                if (moved := _MOVED_NAME.match(output.evalue)) and not is_shipped(step.notebook):
+                    message = f"{where}: {moved[0]}. {_UPGRADE.format(step.notebook)}"
+                    return NotebookFailure(message, is_bad_input=True)
                 return NotebookFailure(message, is_bad_input=output.ename == "InputError")
         has_code = cell.cell_type == "code" and cell.source.strip()
         if has_code and "shell.execute_reply" not in cell.metadata.get("execution", {}):

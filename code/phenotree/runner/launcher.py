@@ -14,7 +14,7 @@ from typing import Any
 import psutil
 
 # Windows cannot fork, and macOS cannot do it safely.
-_CAN_FORK = sys.platform == "linux"
+CAN_FORK = sys.platform == "linux"
 _SERVER_SETTINGS = {
     "MPLBACKEND": "module://matplotlib_inline.backend_inline",
     # Arrow's allocator would start a thread, and a process with threads cannot fork safely.
@@ -31,11 +31,11 @@ class Launcher:
         self._lock, self._kernels = threading.Lock(), list[Any]()
         self._server: Any = None
 
-    def warm_up(self, modules: Iterable[str]) -> None:
+    def warm_up(self, names: Iterable[str]) -> None:
         """Begin to import what the kernels will need, if they can be forked from there."""
-        if _CAN_FORK:
+        if CAN_FORK:
             self._server = subprocess.Popen(
-                [sys.executable, "-P", "-m", "phenotree.runner.forking", *sorted(modules)],
+                [sys.executable, "-P", "-m", "phenotree.runner.forking", *sorted(names)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 bufsize=0,
@@ -65,6 +65,8 @@ class Launcher:
 
     def close(self) -> None:
         with self._lock:
+            if self.is_closed:
+                return
             self.is_closed = True
             for kernel in self._kernels:
                 kernel.send_signal(signal.SIGTERM)

@@ -1,9 +1,9 @@
-"""Executed notebooks as self-contained HTML, and the index page above them."""
+"""Executed notebooks as self-contained HTML."""
 
 import copy
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import jinja2
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from nbformat import NotebookNode
 
 _TEMPLATES = Path(__file__).with_name("templates")
-_SUMMARY_SUFFIX = ".summary.json"
+SUMMARY_SUFFIX = ".summary.json"
 
 
 def write_pages(executed: NotebookNode, step: Step, plan: Plan, folder: Path) -> None:
@@ -43,11 +43,13 @@ def write_pages(executed: NotebookNode, step: Step, plan: Plan, folder: Path) ->
         exclude_anchor_links=True,
     )
     body, _ = exporter.from_notebook_node(executed)
-    page = _render("page.html.j2", title=title, body=body, plan=plan, current=step)
+    page = render("page.html.j2", title=title, body=body, plan=plan, current=step)
     write_text(folder / f"{step.name}.html", page)
 
     summary = {
         "study": plan.study.title,
+        "origin": plan.study.origin,
+        "analysis": step.notebook.parent.name,
         "position": plan.steps.index(step),
         "page": f"{step.name}.html",
         "title": title,
@@ -55,17 +57,9 @@ def write_pages(executed: NotebookNode, step: Step, plan: Plan, folder: Path) ->
         "is_headline": any(tags["headline"] for _, tags in findings),
         "cover": next((output.data for output, tags in tagged if tags.get("cover")), None),
     }
-    write_text(folder / f"{step.name}{_SUMMARY_SUFFIX}", json.dumps(summary))
+    write_text(folder / f"{step.name}{SUMMARY_SUFFIX}", json.dumps(summary))
 
 
-def write_index(reports: Path) -> None:
-    """List every study that has a report in this folder, from this run or an earlier one."""
-    studies: dict[str, list[dict[str, Any]]] = {}
-    for path in sorted(reports.glob(f"*/[!.]*{_SUMMARY_SUFFIX}")):
-        studies.setdefault(path.parent.name, []).append(json.loads(path.read_bytes()))
-    write_text(reports / "index.html", _render("index.html.j2", title="Reports", studies=studies))
-
-
-def _render(template: str, **values: object) -> str:
+def render(template: str, **values: object) -> str:
     environment = jinja2.Environment(loader=jinja2.FileSystemLoader(_TEMPLATES), autoescape=True)
     return environment.get_template(template).render(values)

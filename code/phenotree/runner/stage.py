@@ -8,29 +8,30 @@ from typing import Any
 
 from phenotree.core.errors import InputError
 from phenotree.runner.inputs import file_hash
-from phenotree.runner.steps import Plan, Step, versions
+from phenotree.runner.records import make_record, read_json, read_record, record_path
+from phenotree.runner.steps import Plan, Step
+from phenotree.runner.studies import Study
 from phenotree.storage.atomic import remove_drafts, replacing, write_text
 from phenotree.storage.layout import Layout
-
-RECORD_VERSION = 1
 
 
 class Stage:
     """A private copy of a study's folders, which remembers the steps that it has finished."""
 
-    def __init__(self, plan: Plan, out: Path) -> None:
-        self.plan, self.out = plan, out
-        self.folder = out / "data" / "derived" / ".stage" / plan.study.name
-        self.layout = Layout(self.folder, plan.study.name)
-        self.public = Layout(out, plan.study.name)
+    def __init__(self, asked: Study, plan: Plan, out: Path) -> None:
+        #: The study as it was asked for. The plan's has another name if that one is taken.
+        self.asked = asked
+        self.plan, self.out, self.name = plan, out, plan.study.name
+        self.folder = out / "data" / "derived" / ".stage" / self.name
+        self.layout = Layout(self.folder, self.name)
+        self.public = Layout(out, self.name)
         self.failed_notebook = self.folder / "failed.ipynb"
         self._journal = self.folder / "finished.json"
-        self._record = self.public.results / "record.json"
 
     def finished(self) -> list[dict[str, Any]]:
         """Return the entries of the plan's first steps whose files are all as they were left."""
         kept = []
-        for step, entry in zip(self.plan.steps, _read_json(self._journal, []), strict=False):
+        for step, entry in zip(self.plan.steps, read_json(self._journal, []), strict=False):
             if entry["key"] != step.key or not all(
                 _holds(self.folder / name, digest) for name, digest in entry["files"].items()
             ):
@@ -53,7 +54,7 @@ class Stage:
             write_text(marker, "")
 
     def finish(self, step: Step, seconds: float) -> None:
-        entries = _read_json(self._journal, [])
+        entries = read_json(self._journal, [])
         earlier = _files_of(entries)
         # A step may rewrite an earlier step's file. That step then no longer counts as finished.
         files = {name: file_hash(self.folder / name) for name in sorted(self._files())}
@@ -71,17 +72,18 @@ class Stage:
 
     def publish(self) -> list[Path]:
         """Bring the public folders up to date. Return where edited notebooks were moved to."""
-        entries = _read_json(self._journal, [])
+        entries = read_json(self._journal, [])
         files = _files_of(entries)
-        before = _read_json(self._record, {}).get("files", {})
+        before = read_record(self.public).get("files", {})
         stale = [name for name, digest in files.items() if not _holds(self.out / name, digest)]
-        rescued = []
+        seconds = {entry["notebook"]: entry["seconds"] for entry in entries}
+        record, rescued = make_record(self.plan, self.out, seconds, files), []
         for name in stale:
             remove_drafts(self.out / name)
         # Every copy is made before any takes its place, so a full disk changes nothing.
         with ExitStack() as commit:
-            record = commit.enter_context(replacing(self._record))
-            record.write_text(json.dumps(self._describe(entries), indent=2, default=str), "utf-8")
+            draft = commit.enter_context(replacing(record_path(self.public)))
+            draft.write_text(json.dumps(record, indent=2, default=str), "utf-8")
             for name in stale:
                 shutil.copyfile(
                     self.folder / name, commit.enter_context(replacing(self.out / name))
@@ -97,18 +99,6 @@ class Stage:
                 (self.out / name).unlink()
         return rescued
 
-    def _describe(self, entries: list[dict[str, Any]]) -> dict[str, Any]:
-        return {
-            "format_version": RECORD_VERSION,
-            "study": self.plan.study.name,
-            "inputs": self.plan.input_hashes,
-            "parameters": self.plan.parameters,
-            "seed": self.plan.parameters.get("seed"),
-            "versions": versions(),
-            "seconds": {entry["notebook"]: entry["seconds"] for entry in entries},
-            "files": _files_of(entries),
-        }
-
     def _files(self) -> set[str]:
         folders = (self.layout.results, self.layout.figures, self.layout.reports)
         paths = (path for folder in folders for path in folder.rglob("*") if path.is_file())
@@ -121,10 +111,3 @@ def _files_of(entries: list[dict[str, Any]]) -> dict[str, str]:
 
 def _holds(path: Path, digest: str | None) -> bool:
     return path.is_file() and file_hash(path) == digest
-
-
-def _read_json(path: Path, default: Any) -> Any:
-    try:
-        return json.loads(path.read_bytes())
-    except FileNotFoundError, ValueError:
-        return default

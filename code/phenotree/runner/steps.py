@@ -7,6 +7,7 @@ import re
 import tomllib
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
@@ -18,10 +19,10 @@ from phenotree.runner.inputs import anchored, file_hash, files_of, fingerprint, 
 from phenotree.runner.studies import Study
 
 _SET_BY_DRIVER = {"out", "study", "table"}
-_IMPORT = re.compile(r"^from (phenotree[\w.]*) import (.*)", re.MULTILINE)
+_IN_PACKAGE = re.compile(r"phenotree(\.\w+)*")
 _LIBRARIES = [
     "phenotree", "numpy", "pandas", "scipy", "scikit-learn", "numba", "lightgbm",
-    "matplotlib", "SurvSet",
+    "matplotlib", "seaborn", "statsmodels", "SurvSet",
 ]  # fmt: skip
 
 
@@ -38,14 +39,21 @@ class Step:
         return self.notebook.stem
 
     @property
-    def modules(self) -> list[str]:
-        """What the notebook may import of this package. Some of the names are not modules."""
-        code = "\n".join(source for source, _ in _sources(self.notebook))
-        return [
-            name
-            for module, names in _IMPORT.findall(code)
-            for name in [module, *(f"{module}.{each}" for each in re.findall(r"\w+", names))]
-        ]
+    def imports(self) -> set[str]:
+        """The dotted names in this package that the notebook uses, as in `phenotree.pool`."""
+        nodes: list[ast.AST] = []
+        for source, _ in _sources(self.notebook):
+            with suppress(SyntaxError):  # Prose, or a cell with IPython's own syntax.
+                nodes += ast.walk(ast.parse(source))
+        bound = {}
+        for node in nodes:
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                bound |= {each.asname or each.name: prefix + each.name for each in node.names}
+        # A package imports a public name only when it is first used.
+        paths = (ast.unparse(n).partition(".") for n in nodes if isinstance(n, ast.Attribute))
+        used = {f"{bound[head]}.{rest}" for head, _, rest in paths if head in bound}
+        return {name for name in [*bound.values(), *used] if _IN_PACKAGE.fullmatch(name)}
 
 
 @dataclass(frozen=True)
@@ -78,7 +86,10 @@ def make_plan(study: Study, overrides: Mapping[str, Any]) -> Plan:
     # A file is known by its name alone unless another has it too, so a moved folder is reused.
     shared = Counter(file.name for file in inputs)
     input_hashes = {f.name if shared[f.name] == 1 else str(f): fingerprint(f) for f in inputs}
-    key, steps = _digest([_code_hash(), versions(), input_hashes, study.title, names]), []
+    key, steps = (
+        _digest([_code_hash(), versions(), input_hashes, study.title, study.origin, names]),
+        [],
+    )
     for notebook, defaults in declared.items():
         parameters = {name: given.get(name, default) for name, default in defaults.items()}
         key = _digest([key, _sources(notebook), parameters])

@@ -1,5 +1,6 @@
 """Study files, and where they and the notebooks are found."""
 
+import re
 import shutil
 import tomllib
 from pathlib import Path
@@ -14,6 +15,9 @@ from phenotree.runner.inputs import anchored, input_names
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the notebooks and studies inside the package. A checkout has them at its top.
 _SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parents[1]
+_COMPRESSED = re.compile(r"(?i)\.(gz|bgz|bz2|xz|zst|zip)$")
+#: The study that a newcomer sees first.
+FIRST_STUDY = "support2"
 
 
 class Study(BaseModel):
@@ -33,6 +37,22 @@ class Study(BaseModel):
     by_default: bool = True
     #: By the name of an extra, the modules of it without which such a run skips this study.
     extras: dict[str, list[str]] = {}
+    #: Whether the report is to be marked as simulated, as it is anyway if the data set is.
+    simulated: bool = False
+    #: The study file. `--table` has none.
+    file: Path | None = None
+
+    @property
+    def origin(self) -> Literal["own", "public", "simulated"]:
+        dataset = CATALOGUE.get(self.table)
+        if self.simulated or (dataset and dataset.simulated):
+            return "simulated"
+        return "public" if dataset else "own"
+
+    @property
+    def analyses(self) -> list[str]:
+        """The folders of its notebooks, such as "trajectories"."""
+        return list(dict.fromkeys(file.parent.name for file in self.notebook_files()))
 
     def absent_datasets(self) -> list[Dataset]:
         """Return the catalogued data sets that the study reads and this machine lacks."""
@@ -60,7 +80,7 @@ def load_study(name_or_path: str) -> Study:
     try:
         fields = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         study = Study.model_validate(
-            {"title": path.stem, **fields, "name": _folder_name(path.stem)}
+            {"title": path.stem, **fields, "name": _folder_name(path.stem), "file": path.resolve()}
         )
     except ValidationError as error:
         problems = [f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()]
@@ -77,7 +97,7 @@ def load_study(name_or_path: str) -> Study:
 
 def study_of_table(table: Path, analysis: str) -> Study:
     """Return the study that `--table` asks for."""
-    stem = Path(table.name.removesuffix(".gz")).stem
+    stem = Path(_COMPRESSED.sub("", table.name)).stem
     return Study(
         name=_folder_name(stem if analysis == "trajectories" else f"{stem}_{analysis}"),
         title=stem,
@@ -96,6 +116,11 @@ def copy_shipped(folder: Path) -> list[Path]:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 copied.append(shutil.copyfile(source, target))
     return copied
+
+
+def is_shipped(notebook: Path) -> bool:
+    """Whether a notebook is this version's own, and not a user's or a user's copy."""
+    return notebook.resolve().is_relative_to(_SHIPPED.resolve() / "notebooks")
 
 
 def _find_notebook(name: Path, study_folder: Path) -> Path:
