@@ -135,6 +135,16 @@ def stack(_: Path) -> Saved:
     yield "stack_with_features", model.fit(variables, words, groups=table["pid"]), STACKED
 
 
+@recipe(since=2)
+def fourier_svm(_: Path) -> Saved:
+    from phenotree.learning.experts.svm import fourier_svm
+
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(40, 2))
+    fit = fourier_svm(rows, rows.prod(axis=1) > 0, 2, np.ones(1), rng)
+    yield "fourier_svm", fit, ("model.log_odds(model.frequencies.T[:5])",)
+
+
 @recipe(since=1)
 def skops(_: Path) -> Saved:
     from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier

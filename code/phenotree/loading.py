@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import phenotree.genotypes.stack.repositories
+import phenotree.learning.classifier
 import phenotree.trajectories.model
 import phenotree.variants.model.predictor  # noqa: F401  Only imported classes can be rebuilt.
 from phenotree.storage.archive import read_archive

@@ -4,11 +4,13 @@ import pytest
 import statsmodels.api as sm
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingClassifier
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import roc_auc_score
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.naive_bayes import CategoricalNB
-from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.class_weight import compute_sample_weight
 
 import phenotree as pt
 from phenotree.learning.experts.meta import meta_learners
@@ -62,15 +64,22 @@ def test_logistic_and_discriminant_match_their_references():
     assert log_odds("lda", None, 0.3) == pytest.approx(lda.decision_function(NEW), abs=1e-6)
 
 
-def test_naive_bayes_svm_and_pruning_match_scikit_learn():
+def test_naive_bayes_and_pruning_match_scikit_learn():
     bayes = CategoricalNB(alpha=1e-9).fit(ROWS + 1, LABELS).predict_log_proba(NEW + 1)
     assert log_odds("naive_bayes", None, 1e-9) == pytest.approx(bayes @ [-1, 1], abs=1e-6)
-    svm = SVC(C=3, gamma=1 / 12, class_weight="balanced").fit(ROWS, LABELS)
-    assert log_odds("svm", 2, 3) == pytest.approx(2 * svm.decision_function(NEW), abs=0.02)
     cost = 0.01 * 2 * LABELS.var()
-    tree = DecisionTreeClassifier(min_samples_split=20, ccp_alpha=cost, random_state=0)
+    tree = DecisionTreeClassifier(
+        min_samples_split=20, min_samples_leaf=5, ccp_alpha=cost, random_state=0
+    )
     chances = np.clip(tree.fit(ROWS, LABELS).predict_proba(NEW)[:, 1], 0.005, 0.995)
     assert log_odds("tree", None, 0.01) == pytest.approx(np.log(chances / (1 - chances)))
+
+
+def test_random_features_give_nearly_the_exact_kernels_least_squares_machine():
+    weights, signs = compute_sample_weight("balanced", LABELS), 2.0 * LABELS - 1
+    kernel, new = (rbf_kernel(rows, ROWS, gamma=1 / 12) + 1e4 for rows in (ROWS, NEW))  # Intercept.
+    exact = KernelRidge(alpha=1, kernel="precomputed").fit(kernel, signs, weights).predict(new)
+    assert np.abs(log_odds("svm", 2, 1) / 2 - exact).mean() < 0.05
 
 
 def test_long_linear_boosting_and_a_wide_prior_both_reach_maximum_likelihood():

@@ -9,7 +9,7 @@ from phenotree.genotypes.io.genotype_set import GenotypeSet
 from phenotree.genotypes.stack.evaluation import Evaluation
 from phenotree.genotypes.stack.model import BEST, PLAIN, STACK, MetaLearner, RiskModel
 from phenotree.genotypes.stack.repositories import RepositoryStack
-from phenotree.learning.classifier import TableEncoder
+from phenotree.learning.encoding import TableEncoder
 from phenotree.learning.tuning import Tuned
 from phenotree.report.wording import counted, interval, joined, percent, unused_columns
 

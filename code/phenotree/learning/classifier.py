@@ -1,7 +1,5 @@
 """A stack of experts for any mixed-type table with a yes/no label."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,42 +9,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from phenotree.core.errors import InputError, listing
+from phenotree.learning.encoding import TableEncoder
 from phenotree.learning.experts.pool import Experts, choose_experts
 from phenotree.learning.stacking import Stack, both_classes
-from phenotree.learning.tuning import Folds, Views
+from phenotree.learning.tuning import Folds
 from phenotree.storage.archive import storable, write_archive
-from phenotree.tables.cells import is_missing, level_key
+from phenotree.tables.cells import is_missing
 from phenotree.tables.io.reading import as_table
-from phenotree.tables.kinds import infer_schema
-from phenotree.tables.quantifier import Quantifier
 from phenotree.tables.roles import group_numbers
-
-
-@storable("TableEncoder", "quantifier means")
-@dataclass(frozen=True)
-class TableEncoder:
-    """Quantifies a table, and fills each gap with the training mean."""
-
-    #: None for a table without columns.
-    quantifier: Quantifier | None
-    means: np.ndarray
-
-    @classmethod
-    def of(cls, table: pd.DataFrame, labels: np.ndarray | None = None) -> Self:
-        if table.columns.empty:
-            return cls(None, np.empty(0))
-        # In order of name, so that the order of a file's columns cannot affect any seeded step.
-        schema = infer_schema(table[sorted(table, key=level_key)])
-        quantifier = Quantifier().fit_codes(schema, codes := schema.encode(table))
-        return cls(quantifier, np.nanmean(quantifier.score_codes(codes), axis=0))
-
-    @property
-    def names(self) -> list[Hashable]:
-        return list(self.quantifier.kinds_) if self.quantifier else []
-
-    def transform(self, table: pd.DataFrame) -> Views:
-        scores = self.quantifier.transform(table) if self.quantifier else table[[]]
-        return {"features": np.nan_to_num(scores.to_numpy(dtype=float) - self.means)}
 
 
 @storable(

@@ -1,7 +1,7 @@
 """A random forest for yes/no labels, built to be tuned out of bag hundreds of times.
 
-It is Breiman's (2001) forest on binned features. Gaps go down whichever side of a split fits
-better. Every node keeps its size and its share of positives, so one grown forest also answers for
+It is Breiman's (2001) forest on binned features. Missing values go down whichever side of a split
+fits better. Every node keeps its size and its positives, so one grown forest also answers for
 every larger minimum node size. A tree also takes labels that are any small whole numbers, for the
 split with the least Gini impurity is the one with the least variance.
 """
@@ -10,13 +10,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
-from numba.cpython.unsafe import numbers
+from numba import boolean, njit
+from numba.extending import intrinsic
 
 _BINS = 63
-_GAP = _BINS
+_MISSING = _BINS
 _LOW = (1 << 32) - 1
-trailing_zeros: Any = numbers.trailing_zeros
 
 
 class Nodes(NamedTuple):
@@ -25,7 +24,7 @@ class Nodes(NamedTuple):
     feature: np.ndarray
     #: Bins up to this one go left.
     threshold: np.ndarray
-    gaps_go_left: np.ndarray
+    missing_go_left: np.ndarray
     left: np.ndarray
     size: np.ndarray
     positives: np.ndarray
@@ -38,15 +37,15 @@ class BinnedRows(NamedTuple):
     edges: list[np.ndarray]
 
     @classmethod
-    def of(cls, rows: np.ndarray) -> BinnedRows:
-        edges = [_edges(column) for column in np.sort(rows, axis=0).T]
+    def of(cls, rows: np.ndarray, smallest_bin: int = 1) -> BinnedRows:
+        edges = [_edges(column, smallest_bin) for column in np.sort(rows, axis=0).T]
         return cls(np.empty(0), edges).like(rows)
 
     def like(self, rows: np.ndarray) -> BinnedRows:
         """Bin other rows by the same edges."""
         bins = np.empty(rows.shape[::-1], dtype=np.uint8)
         for feature, (edges, column) in enumerate(zip(self.edges, rows.T, strict=True)):
-            bins[feature] = np.where(np.isnan(column), _GAP, np.searchsorted(edges, column))
+            bins[feature] = np.where(np.isnan(column), _MISSING, np.searchsorted(edges, column))
         return BinnedRows(bins, self.edges)
 
 
@@ -54,7 +53,8 @@ class Forest:
     """Grow trees on `rows`. Predictions have a column for each of the rising `node_sizes`.
 
     A node with fewer rows than the node size is not split. Rows of one group enter or leave a
-    bootstrap sample together, so that `out_of_bag` is honest about unseen groups.
+    bootstrap sample together, so that `out_of_bag` is honest about unseen groups. With a
+    `smallest_leaf`, a row drawn twice counts once, so that each leaf has so many different rows.
     """
 
     def __init__(
@@ -67,6 +67,7 @@ class Forest:
         max_features: int,
         node_sizes: Sequence[int],
         rng: np.random.Generator,
+        smallest_leaf: int = 1,
     ) -> None:
         self.node_sizes = np.array(node_sizes, dtype=np.int64)
         groups = np.unique(groups, return_inverse=True)[1]
@@ -75,8 +76,10 @@ class Forest:
         self.trees = []
         for _ in range(n_trees):
             weights = np.bincount(rng.integers(count, size=count), minlength=count)[groups]
-            self.trees.append(grow_tree(rows, labels, weights, max_features, node_sizes[0], rng))
-            _vote(rows.bins, np.flatnonzero(weights == 0), self.trees[-1], self.node_sizes, votes)
+            weights = np.minimum(weights, 1) if smallest_leaf > 1 else weights
+            tree = grow_tree(rows, labels, weights, max_features, node_sizes[0], rng, smallest_leaf)
+            self.trees.append(tree)
+            _vote(rows.bins, np.flatnonzero(weights == 0), tree, self.node_sizes, votes)
             voters += weights == 0
         never_out = (voters == 0)[:, None]
         self.out_of_bag = np.where(never_out, labels.mean(), votes / (voters[:, None] + never_out))
@@ -115,15 +118,25 @@ def mean_vote(trees: Sequence[Nodes], rows: BinnedRows, node_sizes: np.ndarray) 
     return votes / len(trees)
 
 
-def _edges(ordered: np.ndarray) -> np.ndarray:
+def edges_after(ordered: np.ndarray, places: np.ndarray, smallest_bin: int) -> np.ndarray:
+    """Cut halfway after each of the rising `places`, unless that would leave a bin too small."""
+    kept = [-1]
+    for place in places.tolist():
+        if kept[-1] + smallest_bin <= place < len(ordered) - smallest_bin:
+            kept.append(place)
+    places = np.array(kept[1:], dtype=int)
+    return (ordered[places] + ordered[places + 1]) / 2
+
+
+def _edges(ordered: np.ndarray, smallest_bin: int) -> np.ndarray:
     ordered = ordered[~np.isnan(ordered)]
     steps = np.flatnonzero(np.diff(ordered))
     if len(steps) >= _BINS:
-        # Both sides of each quantile's value, so that a filled-in constant gets its own bin.
+        # Both sides of each quantile's value, so that an imputed constant gets its own bin.
         after = np.searchsorted(steps, np.linspace(0, len(ordered), _BINS - 7)[1:-1])
         after, repeats = np.unique(np.minimum(after, len(steps) - 1), return_counts=True)
         steps = steps[np.union1d(after, np.maximum(after[repeats > 1] - 1, 0))]
-    return (ordered[steps] + ordered[steps + 1]) / 2
+    return edges_after(ordered, steps, smallest_bin)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -163,11 +176,13 @@ def _grow(
             for row in rows[start:stop]:
                 histogram[bins[feature, row]] += loads[row]
                 occupied |= np.uint64(1) << np.uint64(bins[feature, row])
-            purity, threshold, gaps_go_left = _best_split(histogram, occupied, total, smallest_leaf)
+            purity, threshold, missing_go_left = _best_split(
+                histogram, occupied, total, smallest_leaf
+            )
             tried += purity > 0
             if purity > best:
                 best, tree.feature[node] = purity, feature
-                tree.threshold[node], tree.gaps_go_left[node] = threshold, gaps_go_left
+                tree.threshold[node], tree.missing_go_left[node] = threshold, missing_go_left
         if best > 0:
             middle = start
             for position in range(start, stop):
@@ -191,26 +206,26 @@ def _best_split(
     Its purity is 0 if the feature is constant. `occupied` has a bit for each bin that has rows.
     """
     size, positives = total >> 32, total & _LOW
-    gaps, histogram[_GAP] = histogram[_GAP], 0
-    occupied &= ~(np.uint64(1) << np.uint64(_GAP))
-    best, threshold, gaps_go_left = 0.0, 0, False
+    missing, histogram[_MISSING] = histogram[_MISSING], 0
+    occupied &= ~(np.uint64(1) << np.uint64(_MISSING))
+    best, threshold, missing_go_left = 0.0, 0, False
     below = 0
     while occupied:
-        level = trailing_zeros(occupied)
+        level = _trailing_zeros(occupied)
         occupied &= occupied - np.uint64(1)
         below += histogram[level]
         histogram[level] = 0
-        for with_gaps in range(1 + (gaps > 0)):
-            load = below + with_gaps * gaps
+        for with_missing in range(1 + (missing > 0)):
+            load = below + with_missing * missing
             left_size, left = load >> 32, float(load & _LOW)
             if smallest_leaf <= left_size <= size - smallest_leaf:
                 purity = left**2 / left_size + (positives - left) ** 2 / (size - left_size)
                 if purity > best:
                     # Halfway to the next bin that has rows, as a split on raw values would be.
-                    above = trailing_zeros(occupied) if occupied else np.uint64(_GAP)
+                    above = _trailing_zeros(occupied) if occupied else np.uint64(_MISSING)
                     best, threshold = purity, int(np.int64(level) + np.int64(above) - 1) // 2
-                    gaps_go_left = with_gaps == 1 if gaps else 2 * left_size > size
-    return best, threshold, gaps_go_left
+                    missing_go_left = with_missing == 1 if missing else 2 * left_size > size
+    return best, threshold, missing_go_left
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -241,7 +256,7 @@ def leaf_numbers(bins: np.ndarray, trees: Nodes, starts: np.ndarray) -> np.ndarr
 
 @njit(cache=True, nogil=True, inline="always")
 def _goes_left(level: int, tree: Nodes, node: int) -> int:
-    return (level <= tree.threshold[node]) | ((level == _GAP) & tree.gaps_go_left[node])
+    return (level <= tree.threshold[node]) | ((level == _MISSING) & tree.missing_go_left[node])
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -251,3 +266,13 @@ def _next_below(state: np.ndarray, limit: int) -> int:
     state[0] ^= state[0] >> np.uint64(7)
     state[0] ^= state[0] << np.uint64(17)
     return np.int64(state[0] >> np.uint64(32)) * limit >> 32  # type: ignore[return-value]
+
+
+@intrinsic
+def _trailing_zeros(context: Any, bits: Any = None) -> Any:
+    """Count the zeros below the lowest bit that is set, in one machine instruction."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(boolean, False))
+
+    return bits(bits), emit

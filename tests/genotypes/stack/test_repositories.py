@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
+from sklearn.svm import SVC
 
 import phenotree as pt
 from phenotree import genotypes as gt
@@ -25,8 +26,8 @@ def test_a_repositorys_own_people_get_out_of_fold_opinions(world):
     assert roc_auc_score(training.status, in_sample) > 0.65
     assert roc_auc_score(given.is_case[seen], given.log_odds[seen, 0]) < 0.58
     assert not given.genotypes[seen].any()
-    with pytest.raises(pt.InputError, match="'svm' may hold training rows"):
-        train_expert("here", training, test, gt.RepositoryStack(experts=["svm"]))
+    with pytest.raises(pt.InputError, match="'SVC' may hold training rows"):
+        train_expert("here", training, test, gt.RepositoryStack(experts=[SVC()]))
 
 
 def test_the_three_commands_match_one_fit_and_send_no_ids_or_genotypes(world, cli, tmp_path):

@@ -7,7 +7,7 @@ from scipy.special import ndtr, ndtri
 from phenotree.core.errors import InputError
 from phenotree.genotypes.io.genotype_set import GenotypeSet
 from phenotree.genotypes.io.passes import centred_products, genotype_counts, mean_dosages
-from phenotree.learning.classifier import TableEncoder
+from phenotree.learning.encoding import TableEncoder
 from phenotree.stats.logistic import fit_logistic
 
 _MOST_COMPARED = 50_000

@@ -10,7 +10,7 @@ from phenotree.core.errors import InputError, listing
 from phenotree.genotypes.io.genotype_set import GenotypeSet
 from phenotree.genotypes.io.passes import centred, missing_counts, weighted_sums
 from phenotree.genotypes.scoring.alignment import Alignment, align, no_overlap
-from phenotree.learning.classifier import TableEncoder
+from phenotree.learning.encoding import TableEncoder
 from phenotree.learning.tuning import Views
 from phenotree.storage.archive import storable
 from phenotree.tables.cells import level_key

@@ -23,7 +23,7 @@ from phenotree.genotypes.quality.filters import Filters
 from phenotree.genotypes.scoring.clumping import R2, WINDOW_KB
 from phenotree.genotypes.stack.encoder import GenotypeEncoder, encode_covariates
 from phenotree.genotypes.stack.model import SCORE, STACK, RiskModel, threshold_of, tune_with_score
-from phenotree.learning.classifier import TableEncoder
+from phenotree.learning.encoding import TableEncoder
 from phenotree.learning.experts.pool import Experts, choose_experts
 from phenotree.learning.stacking import Combiner, best_of
 from phenotree.learning.tuning import Folds, Member, Views

@@ -16,7 +16,7 @@ from phenotree.genotypes.scoring.alignment import align
 from phenotree.genotypes.scoring.association import check_independent, score_tests
 from phenotree.genotypes.scoring.clumping import is_lead
 from phenotree.genotypes.stack.encoder import GenotypeEncoder
-from phenotree.learning.classifier import TableEncoder
+from phenotree.learning.encoding import TableEncoder
 from phenotree.stats.estimates import auc
 from phenotree.stats.significance import q_values
 

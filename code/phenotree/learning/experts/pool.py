@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from phenotree.core.errors import InputError, check_choice
-from phenotree.learning.experts import linear, others, splines, trees
+from phenotree.learning.experts import linear, others, splines, svm, trees
 from phenotree.learning.experts.expert import Expert
 
 Experts = Iterable[Any] | Mapping[str, Any] | None
@@ -22,9 +22,7 @@ POOL = {
     "naive_bayes": Expert(others.naive_bayes, "smoothing {1:.3g}", (500, 1)),
     "linear_boosting": Expert(linear.linear_boosting, "{1:.0f} rounds", (8, 300)),
     "splines": Expert(splines.splines, "degree {0}, {1:.0f} terms", (3, 24), (2, 1)),
-    "svm": Expert(
-        others.support_vectors, "width {0}, cost {1:.2g}", (0.1, 10), (2, 8, 0.7), embeds_rows=True
-    ),
+    "svm": Expert(svm.fourier_svm, "width {0}, cost {1:.2g}", (0.03, 10), (2, 8, 0.7)),
     "random_forest": Expert(
         trees.random_forest, "columns^{0} a split, node size {1:.0f}", (150, 8), (0.5, 0.7, 0.3)
     ),

@@ -10,6 +10,7 @@ import numpy as np
 
 from phenotree.learning.experts.expert import whole
 from phenotree.learning.experts.linear import LinearFit
+from phenotree.stats.estimates import FEWEST_PATIENTS
 from phenotree.stats.logistic import fit_logistic
 from phenotree.storage.archive import storable
 
@@ -46,11 +47,18 @@ def _basis(rows: np.ndarray, terms: np.ndarray) -> np.ndarray:
     return basis[1:].T
 
 
+def _knots(rows: np.ndarray) -> np.ndarray:
+    """Return each column's quantiles, each the mean of a few rows so that it is nobody's value."""
+    starts = np.rint(np.multiply(_KNOTS, len(rows) - FEWEST_PATIENTS)).astype(int)
+    runs = np.sort(rows, axis=0)[np.arange(FEWEST_PATIENTS)[:, None] + starts]
+    return (runs[0] + (runs - runs[0]).mean(axis=0)).T  # Exact, where a run is of one level.
+
+
 def _choose_terms(rows: np.ndarray, labels: np.ndarray, degree: int, count: int) -> np.ndarray:
     hinges = np.array(
         [
             (column, knot, side)
-            for column, knots in enumerate(np.quantile(rows, _KNOTS, axis=0, method="nearest").T)
+            for column, knots in enumerate(_knots(rows))
             for side, usable in ((1, np.unique(knots)[:-1]), (-1, np.unique(knots)[1:]))
             for knot in usable
         ]

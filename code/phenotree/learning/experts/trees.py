@@ -1,5 +1,6 @@
 """Learners made of decision trees."""
 
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ from phenotree.core.seeds import draw_seed
 from phenotree.learning.boosting import REPEATABLE
 from phenotree.learning.experts.expert import bounded_logit, whole
 from phenotree.learning.forest import BinnedRows, Forest, Nodes, grow_tree, mean_vote
+from phenotree.stats.estimates import FEWEST_PATIENTS
 from phenotree.storage.archive import storable
 
 if TYPE_CHECKING:
@@ -64,7 +66,7 @@ def random_forest(
     rows: np.ndarray, labels: np.ndarray, power: float, node_sizes: np.ndarray, rng: Generator
 ) -> TreesFit:
     """Try the number of columns to the given `power` at each split."""
-    binned = BinnedRows.of(rows)
+    binned = BinnedRows.of(rows, FEWEST_PATIENTS)
     forest = Forest(
         binned,
         labels,
@@ -73,6 +75,7 @@ def random_forest(
         max_features=max(1, round(rows.shape[1] ** power)),
         node_sizes=whole(node_sizes[::-1]).tolist(),
         rng=rng,
+        smallest_leaf=FEWEST_PATIENTS,
     )
     return TreesFit.of(binned, forest.trees, forest.node_sizes)
 
@@ -81,8 +84,10 @@ def pruned_tree(
     rows: np.ndarray, labels: np.ndarray, _: None, costs: np.ndarray, rng: Generator
 ) -> TreesFit:
     """Grow one tree, and cut each branch that lowers the impurity by less than its leaves cost."""
-    binned = BinnedRows.of(rows)
-    tree = grow_tree(binned, labels, np.ones(len(rows)), rows.shape[1], _SMALLEST_SPLIT, rng)
+    binned = BinnedRows.of(rows, FEWEST_PATIENTS)
+    tree = grow_tree(
+        binned, labels, np.ones(len(rows)), rows.shape[1], _SMALLEST_SPLIT, rng, FEWEST_PATIENTS
+    )
     impurity = tree.positives * (1 - tree.positives / tree.size)
     best = impurity[:, None] + costs * impurity[0]
     left = np.tile(tree.left[:, None], len(costs))
@@ -142,5 +147,10 @@ def _boost(
     for more in np.diff([0, *counts]):
         for _ in range(more):
             booster.update()
-        stages.append(lightgbm.Booster(model_str=booster.model_to_string()))
+        stages.append(lightgbm.Booster(model_str=_without_ranges(booster.model_to_string())))
     return stages
+
+
+def _without_ranges(model: str) -> str:
+    """LightGBM notes each column's least and greatest value, though it predicts without them."""
+    return re.sub(r"(?m)^feature_infos=.*", lambda line: re.sub(r"\[\S*\]", "none", line[0]), model)
