@@ -148,7 +148,8 @@ def fourier_svm(_: Path) -> Saved:
 @recipe(since=1)
 def skops(_: Path) -> Saved:
     from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
-    from sklearn.linear_model import LogisticRegression
+    from sklearn.impute import SimpleImputer
+    from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
     from sklearn.naive_bayes import GaussianNB
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
@@ -163,6 +164,7 @@ def skops(_: Path) -> Saved:
         "svc": SVC(),
         "pipeline": make_pipeline(StandardScaler(), GaussianNB()),
         "boosting": GradientBoostingClassifier(n_estimators=3),
+        "imputing": make_pipeline(SimpleImputer(), LogisticRegressionCV(Cs=2, cv=2)),
         "ours_inside": make_pipeline(pt.Quantifier(), pt.GaussianImputer(), LogisticRegression()),
     }
     for name, classifier in classifiers.items():

@@ -1,1 +1,1 @@
-"""Atomic writes and the saved-model format."""
+"""Atomic writes, where a study's files go, and saved models with their schemas and migrations."""

@@ -153,7 +153,7 @@ def _pack(value: Any, members: dict[str, bytes]) -> Any:
             return _pack(value.tolist(), members)
         case pd.Interval():
             return {"interval": _pack([value.left, value.right, value.closed], members)}
-        case tuple() if not hasattr(value, "_fields"):  # A named tuple would lose its names.
+        case _ if type(value) is tuple:  # A named tuple would lose its names.
             return {"tuple": _pack(list(value), members)}
         case Mapping():
             return {"dict": [_pack(list(pair), members) for pair in value.items()]}

@@ -35,6 +35,7 @@ def remove_drafts(path: Path) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write a UTF-8 file whole, or not at all."""
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")
 

@@ -6,6 +6,21 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Layout:
+    """The folders of one study.
+
+    Parameters
+    ----------
+    out
+        The folder under which every study writes.
+    study
+        The study's name.
+
+    Examples
+    --------
+    >>> Layout("out", "diabetes").figures.as_posix()
+    'out/figures/diabetes'
+    """
+
     out: str | Path
     study: str
 

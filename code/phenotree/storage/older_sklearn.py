@@ -52,6 +52,8 @@ def upgrade_estimator(value: Any) -> Any:
                 state.setdefault(name, option.default)
         if "tree_" in state:
             state.setdefault("is_categorical_", None)
+        if state.get("l1_ratios", ()) is None:  # None meant a ridge penalty.
+            state["l1_ratios"] = (0.0,)
         if "_fit_dtype" in state:
             state.setdefault("_fill_dtype", state["_fit_dtype"])
     return value
