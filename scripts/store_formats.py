@@ -221,7 +221,7 @@ def folds(work: Path) -> Saved:
     """What one genotype notebook hands to the next."""
     people, _ = simulate_people(work)
     model = pt.genotypes.MetaLearner(effort="quick", max_snps=3, n_jobs=1)
-    yield "folds", model.folds(*model.selection(people.take(slice(120)))), ("model.labels[:20]",)
+    yield "folds", model.folds(*model.snp_selector(people.take(slice(120)))), ("model.labels[:20]",)
 
 
 def with_awkward_columns(table: pd.DataFrame) -> pd.DataFrame:
