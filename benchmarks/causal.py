@@ -3,6 +3,7 @@
 python benchmarks/causal.py cohorts|batches|peers|counts|audit
 
 `cohorts` reports the time on the clock with two workers. Ratios are of CPU time on one thread.
+`peers` needs uv on the PATH, to give righor a Python that it has a build for.
 `counts` needs R with sva and DESeq2, and adds pasilla if it is under PHENOTREE_DATA.
 """
 
@@ -14,7 +15,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import righor
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -31,6 +31,13 @@ from phenotree.causal.narrative.experiments import error_table
 from phenotree.datasets import CATALOGUE
 
 ORACLE = Path(__file__).parents[1] / "tests/stored/causal/oracle.R"
+RIGHOR = """
+import righor, time
+draw = righor.load_model("human", "trb").generator(seed=0).generate_without_errors
+start = time.process_time()
+junctions = [draw(True).junction_aa for _ in range(500_000)]
+print(time.process_time() - start)
+"""
 
 
 def timed(function, *arguments, **options):
@@ -62,8 +69,8 @@ def peers():
     """The three steps of one repetition, each against the usual library."""
     make_scenario("confounder_stable", size=20, junctions=20).run(0)  # Loads the compiled code.
     drawn, ours = timed(causal.naive_repertoires, 1000, 500)
-    draw = righor.load_model("human", "trb").generator(seed=0).generate_without_errors
-    peer = timed(lambda: [draw(True).junction_aa for _ in range(500_000)])[1]
+    python = ["uv", "run", "--no-project", "--python", "3.12", "--with", "righor", "python"]
+    peer = float(subprocess.check_output([*python, "-c", RIGHOR]))
     compare("500,000 junctions", ours, peer, "righor")
 
     texts = drawn.junctions.to_numpy().reshape(1000, 500)

@@ -1,12 +1,24 @@
-"""Write the numbers of righor's human TRB model into the package.
+# /// script
+# requires-python = ">=3.12,<3.14"
+# dependencies = ["numpy", "righor==0.2.97"]
+# ///
+"""Write righor's human TRB model into the package, and counts of its own draws into the tests.
 
-righor has no build for Python 3.13, so phenotree ships these and does not need it.
+uv run --script scripts/export_trb_model.py
+
+righor has no build for Python 3.14, so this runs in an environment of its own, without phenotree.
 """
+
+import json
+from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import righor
 
-from phenotree.causal.airr.recombination import MODEL_FILE
+REPOSITORY = Path(__file__).parents[1]
+MODEL_FILE = REPOSITORY / "code/phenotree/causal/airr/human_trb.npz"
+ORACLE_FILE = REPOSITORY / "tests/stored/causal/righor.json"
 
 
 def with_palindromes(gene):
@@ -31,3 +43,13 @@ np.savez_compressed(
     inserted=[source.p_ins_vd, source.p_ins_dj],
     next_base=[*source.markov_coefficients_vd, *source.markov_coefficients_dj],
 )
+
+draw = source.generator(seed=0).generate_without_errors
+reads = [draw(True) for _ in range(50_000)]
+counts = {
+    "length": Counter(len(read.junction_aa) for read in reads),
+    "v_gene": Counter(read.v_gene for read in reads),
+    "left_pair": Counter(read.junction_aa[4:6] for read in reads),
+    "right_pair": Counter(read.junction_aa[-6:-4] for read in reads),
+}
+ORACLE_FILE.write_text(json.dumps(counts, sort_keys=True) + "\n")

@@ -1,4 +1,6 @@
+import json
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -18,18 +20,17 @@ def naive():
 
 
 def test_junctions_are_distributed_as_righors_own(naive):
-    righor = pytest.importorskip("righor", reason="righor has no build for this Python")
-    draw = righor.load_model("human", "trb").generator(seed=0).generate_without_errors
-    reads = [draw(True) for _ in range(50_000)]
-    theirs = pd.Series([read.junction_aa for read in reads])
-    pairs = [
-        (naive.junctions.str.len(), theirs.str.len()),
-        (pd.Series(naive.v_call).astype("str"), pd.Series([read.v_gene for read in reads])),
-        (naive.junctions.str[4:6], theirs.str[4:6]),
-        (naive.junctions.str[-6:-4], theirs.str[-6:-4]),
-    ]
-    for pair in pairs:
-        ours, peers = (values.value_counts() for values in pair)
+    """righor's counts are of as many draws, and come from scripts/export_trb_model.py."""
+    theirs = json.loads((Path(__file__).parents[1] / "stored/causal/righor.json").read_bytes())
+    drawn = {
+        "length": naive.junctions.str.len(),
+        "v_gene": pd.Series(naive.v_call),
+        "left_pair": naive.junctions.str[4:6],
+        "right_pair": naive.junctions.str[-6:-4],
+    }
+    for name, values in drawn.items():
+        ours, peers = values.astype("str").value_counts(), pd.Series(theirs[name])
+        assert ours.sum() == peers.sum()
         chi2 = ours.sub(peers, fill_value=0) ** 2 / ours.add(peers, fill_value=0)
         assert chi2.sum() < len(chi2) + 5 * np.sqrt(2 * len(chi2))
 
