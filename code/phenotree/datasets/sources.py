@@ -23,8 +23,31 @@ _COLUMN_ROLES = ("id", "outcomes", "time", "visit", "ignore", "describe")
 
 @dataclass(frozen=True)
 class Source:
+    """A study's table as it was read, which its first notebook saves for the others.
+
+    Parameters
+    ----------
+    table
+        The cells, not yet interpreted.
+    roles
+        Column roles and kinds: the user's, over those of the data set's preset.
+    labels
+        What to call each column in a report.
+    credit
+        A catalogued data set's authors and licence.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from phenotree.datasets import Source
+    >>> from phenotree.report import Workspace
+    >>> work = Workspace(".", "mine")
+    >>> Source(pd.DataFrame({"crp": [4.0]}), {}, {"crp": "CRP (mg/L)"}).save(work.results)
+    >>> Source.from_workspace(work).label("crp")
+    'CRP (mg/L)'
+    """
+
     table: pd.DataFrame
-    #: Column roles and kinds: the user's, over those of the data set's preset.
     roles: dict[str, Any]
     labels: dict[str, str]
     credit: str = ""
