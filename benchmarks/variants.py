@@ -30,8 +30,8 @@ from threadpoolctl import threadpool_limits
 import phenotree as pt
 from phenotree.core.seeds import stream
 from phenotree.variants.annotation.annotator import source_files
-from phenotree.variants.annotation.store import write_store
 from phenotree.variants.io.builds import SIMULATED
+from phenotree.variants.io.store import write_store
 from phenotree.variants.model.evaluation import scores
 from phenotree.variants.model.features import features_of, is_missense, varies
 from phenotree.variants.model.training import gene_folds, gene_groups

@@ -24,7 +24,7 @@ OptionalModel = Annotated[
     Path | None, file_option(f"The trained models. Default: {_MODEL}, if it exists.")
 ]
 Prior = Annotated[
-    float | None, Option(help="The share of pathogenic variants expected. Default: 0.0441.")
+    float | None, Option(help="The proportion of pathogenic variants expected. Default: 0.0441.")
 ]
 Stars = Annotated[int, Option(min=0, max=4, help="Fewest review stars. 3 keeps expert panels.")]
 
@@ -59,7 +59,7 @@ def build(
 ) -> None:
     """Normalise and annotate variants, and keep them in a store. Every source is optional."""
     from phenotree.variants.annotation.building import build_store
-    from phenotree.variants.app.describing import skipped_note
+    from phenotree.variants.app.wording import skipped_note
     from phenotree.variants.model.features import feature_table
 
     single = {"reference": reference, "genes": genes, "constraint": constraint}
@@ -85,7 +85,7 @@ def train(
     seed: Seed = 0,
 ) -> None:
     """Train the sequence model and, if there are cohort data or scores, the full model."""
-    from phenotree.variants.app.describing import skipped_note
+    from phenotree.variants.app.wording import skipped_note
     from phenotree.variants.io.reading import read_variants
     from phenotree.variants.model.predictor import Predictor
 
@@ -115,7 +115,7 @@ def predict(
     out: Out = None,
 ) -> None:
     """Give ClinVar's record or a prediction for every variant in a file, as CSV."""
-    from phenotree.variants.app import describing
+    from phenotree.variants.app import wording
     from phenotree.variants.app.lookup import Lookup, shown_with
     from phenotree.variants.io.reading import read_variants
     from phenotree.variants.model.predictor import Predictor
@@ -133,9 +133,9 @@ def predict(
             "store built with --reference and --genes that cover them, or annotate it with VEP."
         )
     give_csv(table, out)
-    note(describing.skipped_note(given.attrs["skipped"]))
-    note(describing.simulation_notice(given.attrs["build"], predictor.sequence.build_))
-    note(describing.RESEARCH_ONLY)
+    note(wording.skipped_note(given.attrs["skipped"]))
+    note(wording.simulation_notice(given.attrs["build"], predictor.sequence.build_))
+    note(wording.RESEARCH_ONLY)
 
 
 @app.command()
@@ -146,14 +146,14 @@ def lookup(
     prior: Prior = None,
 ) -> None:
     """Show ClinVar's record of one variant, or annotate it and predict."""
-    from phenotree.variants.app import describing
+    from phenotree.variants.app import wording
 
     opened = _open(store, model)
     answer = opened.ask(" ".join(variant), prior=prior)
-    print(f"{describing.headline(answer)} ({opened.build})")
-    for title, rows in describing.sections(answer).items():
+    print(f"{wording.headline(answer)} ({opened.build})")
+    for title, rows in wording.sections(answer).items():
         print(f"\n{title}", *(f"  {label}: {value}" for label, value in rows.items()), sep="\n")
-    print(f"\n{describing.RESEARCH_ONLY} {describing.simulation_notice(opened.build)}".rstrip())
+    print(f"\n{wording.RESEARCH_ONLY} {wording.simulation_notice(opened.build)}".rstrip())
 
 
 @app.command()

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from phenotree.report.wording import counted, joined, number, percent
-from phenotree.variants.app import describing
+from phenotree.variants.app import wording
 from phenotree.variants.app.lookup import Answer
 from phenotree.variants.io.columns import SOURCES, has_any
 from phenotree.variants.io.terms import plain_term
@@ -31,23 +31,27 @@ _SOURCES = {
 }
 
 
+def simulation_notice(variants: pd.DataFrame) -> str:
+    return wording.simulation_notice(variants.attrs.get("build"))
+
+
 def coverage_table(variants: pd.DataFrame) -> pd.DataFrame:
     counts = [int(has_any(variants, SOURCES[source]).sum()) for source in _SOURCES]
-    shares = [percent(count / len(variants)) for count in counts]
+    proportions = [percent(count / len(variants)) for count in counts]
     return pd.DataFrame(
-        {"Source": _SOURCES.values(), "Variants with a value": counts, "Share": shares}
+        {"Source": _SOURCES.values(), "Variants with a value": counts, "Proportion": proportions}
     )
 
 
 def build_finding(variants: pd.DataFrame, collinear: pd.DataFrame) -> list[str]:
     labels = variants["label"]
     return [
-        describing.simulation_notice(variants.attrs["build"]),
+        simulation_notice(variants),
         f"The store holds {counted(len(variants), 'variant')} in "
         f"{counted(variants['gene'].nunique(), 'gene')}, on {variants.attrs['build']}: "
         f"{(labels == 1).sum():,} pathogenic, {(labels == 0).sum():,} benign, and "
         f"{labels.isna().sum():,} uncertain, conflicting or unclassified.",
-        describing.skipped_note(variants.attrs["skipped"]),
+        wording.skipped_note(variants.attrs["skipped"]),
         f"Collinear pairs of features: {len(collinear)}. Trees are not harmed by them, so they "
         "stay, and reasons and importances are given for whole groups of features.",
     ]
@@ -81,10 +85,10 @@ def evidence_table(evaluation: Evaluation) -> pd.DataFrame:
 def evaluation_finding(evaluation: Evaluation, summary: pd.DataFrame) -> list[str]:
     variants = evaluation.variants
     lines = [
-        describing.simulation_notice(variants.attrs.get("build")),
+        simulation_notice(variants),
         f"{counted(len(variants), 'variant')} in {counted(variants['gene'].nunique(), 'gene')} "
         "were each predicted by a model that never saw their gene. "
-        f"{percent(evaluation.labels.mean())} are pathogenic, and the figures assume that share.",
+        f"{percent(evaluation.labels.mean())} are pathogenic, as the figures assume.",
     ]
     for tier in evaluation.tiers:
         own, leaky = (summary.loc[tier, folds, ALL_SOURCES] for folds in (BY_GENE, AT_RANDOM))
@@ -122,8 +126,12 @@ def calls_table(predictions: pd.DataFrame) -> pd.DataFrame:
     return headed(pd.crosstab(groups["significance"], groups["call"]).reset_index())
 
 
+def answer_headline(answer: Answer) -> str:
+    return wording.headline(answer)
+
+
 def answer_table(answer: Answer) -> pd.DataFrame:
-    rows = [row for part in describing.sections(answer).values() for row in part.items()]
+    rows = [row for part in wording.sections(answer).values() for row in part.items()]
     return pd.DataFrame(rows, columns=["Field", "Value"])
 
 
@@ -140,11 +148,11 @@ def prediction_finding(
             f"the call is {called}, given a prior of {predictions['prior'].max():g}."
         )
     return [
-        describing.simulation_notice(build),
+        wording.simulation_notice(build),
         f"Training used {counted(model.n_variants_, 'variant')} in {model.n_genes_:,} genes, "
         f"of which {percent(model.prevalence_)} are pathogenic.{origin}",
         outcome,
-        describing.RESEARCH_ONLY,
+        wording.RESEARCH_ONLY,
     ]
 
 

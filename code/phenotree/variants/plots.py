@@ -2,34 +2,50 @@
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 from phenotree.report.classifiers import draw_calibration, draw_confusion
 from phenotree.report.theme import INK, MUTED, colour, new_figure, new_grid, notice, themed
+from phenotree.variants.io.columns import by_distinct
 from phenotree.variants.io.terms import plain_term
 from phenotree.variants.model.evaluation import AT_RANDOM, BY_GENE, Evaluation
 from phenotree.variants.model.features import is_missense
 from phenotree.variants.model.pathogenicity import BENIGN_BELOW, PATHOGENIC_ABOVE, calls_of
 
 _TIERS = {"sequence": colour(0), "full": colour(1)}
+_CLASSES = {"pathogenic": colour(3), "unclear": MUTED, "benign": colour(0)}
 _CALLS = ["benign", "ambiguous", "pathogenic"]
 
 
 @themed()
 def classes_by_consequence(variants: pd.DataFrame) -> Figure:
-    classes = variants["label"].map({0: "benign", 1: "pathogenic"}).fillna("unclear")
-    counts = pd.crosstab(variants["consequence"].fillna("not known").map(plain_term), classes)
-    counts = counts.loc[counts.sum(axis=1).nlargest(12).index[::-1]]
-    figure, axes = new_figure(1 + 0.24 * len(counts))
-    left = np.zeros(len(counts))
-    for name, shade in {"benign": colour(0), "unclear": MUTED, "pathogenic": colour(3)}.items():
-        if name in counts:
-            axes.barh(counts.index, counts[name], left=left, color=shade, label=name)
-            left += counts[name].to_numpy()
-    axes.set(xlabel="Variants", title="Classification by consequence")
-    axes.legend(loc="lower right")
+    rows = pd.DataFrame(
+        {
+            "term": by_distinct(variants["consequence"].fillna("not known"), plain_term),
+            "class": variants["label"].map({0: "benign", 1: "pathogenic"}).fillna("unclear"),
+        }
+    )
+    commonest = rows["term"].value_counts().index[:12]
+    counts = rows[rows["term"].isin(commonest)].value_counts().reset_index()
+    figure, axes = new_figure(1 + 0.24 * len(commonest))
+    sns.histplot(
+        counts.astype({"term": pd.CategoricalDtype(commonest)}),
+        y="term",
+        weights="count",
+        hue="class",
+        hue_order=list(_CLASSES),
+        palette=_CLASSES,
+        multiple="stack",
+        shrink=0.8,
+        alpha=1,
+        linewidth=0,
+        ax=axes,
+    )
+    axes.set(xlabel="Variants", ylabel="", title="Classification by consequence")
+    sns.move_legend(axes, "lower right", title=None)
     return figure
 
 
@@ -62,7 +78,7 @@ def calibration(evaluation: Evaluation) -> Figure:
                 axes, evaluation.labels[rows], evaluation.of(tier)[rows], _TIERS[tier], tier
             )
         axes.set(title=f"Calibration: {title}")
-    panels[0].set_ylabel("Share that is pathogenic")
+    panels[0].set_ylabel("Proportion pathogenic")
     panels[0].legend()
     return figure
 
@@ -93,7 +109,9 @@ def accuracy_against_coverage(evaluation: Evaluation) -> Figure:
             axes.plot(coverage[start:], accuracy[start:], color=_TIERS[tier], label=tier)
             sure = max(np.sum(calls_of(chances) != "ambiguous") - 1, 0)
             axes.plot(coverage[sure], accuracy[sure], "o", color=_TIERS[tier])
-        axes.set(title=title.capitalize(), xlabel="Share called, surest first", ylabel="Accuracy")
+        axes.set(
+            title=title.capitalize(), xlabel="Proportion called, surest first", ylabel="Accuracy"
+        )
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     panels[0].legend()
@@ -105,10 +123,19 @@ def importance(evaluation: Evaluation) -> Figure:
     figure, panels = new_grid(len(evaluation.tiers), panel_height=3)
     for tier, axes in zip(evaluation.tiers, panels, strict=True):
         rises = evaluation.importance[evaluation.importance["model"] == tier]
-        table = rises.groupby("features")["rise"].agg(["mean", "min", "max"]).sort_values("mean")
-        axes.barh(table.index, table["mean"], color=_TIERS[tier])
-        axes.hlines(table.index, table["min"], table["max"], color=INK, linewidth=1)
-        axes.set(title=f"The {tier} model", xlabel="Rise in log loss when shuffled")
+        order = rises.groupby("features")["rise"].mean().sort_values(ascending=False).index
+        sns.barplot(
+            rises,
+            x="rise",
+            y="features",
+            order=order,
+            errorbar=("pi", 100),
+            color=_TIERS[tier],
+            saturation=1,
+            err_kws={"color": INK, "linewidth": 1},
+            ax=axes,
+        )
+        axes.set(title=f"The {tier} model", xlabel="Rise in log loss when shuffled", ylabel="")
     return figure
 
 

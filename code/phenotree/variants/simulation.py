@@ -1,7 +1,7 @@
 """A small simulated genome, with variants and every annotation source in its real format.
 
-Nothing here describes a real gene. Each gene has its own share of pathogenic missense variants,
-which no feature states, so a random split leaks here as it does on ClinVar.
+Nothing here describes a real gene. Each gene has its own proportion of pathogenic missense
+variants, which no feature states, so a random split leaks here as it does on ClinVar.
 """
 
 from dataclasses import dataclass
@@ -45,7 +45,26 @@ class Simulation:
 def simulate_sources(
     folder: str | Path, *, n_genes: int = 60, per_gene: int = 70, random_state: int | None = 0
 ) -> Simulation:
-    """Write the files into `folder`, and say where each is."""
+    """Write a simulated genome, its variants and every kind of source, and say where each is.
+
+    Parameters
+    ----------
+    folder
+        Where the files go.
+    n_genes, per_gene
+        The number of genes, and of variants drawn in each.
+    random_state
+        The seed.
+
+    Examples
+    --------
+    >>> import phenotree as pt, tempfile
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> files = pt.variants.simulate_sources(folder.name, n_genes=2, per_gene=20)
+    >>> files.clinvar.name
+    'SimGenome1.clinvar.vcf.gz'
+    >>> folder.cleanup()
+    """
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     rng = stream(random_state, "simulated variants")
@@ -203,7 +222,7 @@ def _score_files(files: _Files, truth: pd.DataFrame, track: pd.DataFrame) -> dic
     regions = track.groupby(["chrom", track["start"] // 30]).agg(
         start=("start", "min"), pos=("pos", "max"), phylop=("phylop", "mean")
     )
-    regions = regions.assign(share=100 * regions["phylop"].rank(pct=True)).reset_index("chrom")
+    regions = regions.assign(percentile=100 * regions["phylop"].rank(pct=True)).reset_index("chrom")
     headers = {
         "constraint": "gene oe_lof_upper pLI mis_z syn_z",
         "dbnsfp": "#chr pos(1-based) ref alt aaref aaalt REVEL_score",
@@ -221,7 +240,9 @@ def _score_files(files: _Files, truth: pd.DataFrame, track: pd.DataFrame) -> dic
         "cadd": [files.indexed("cadd.tsv", head["cadd"] + cadd)],
         "spliceai": [files.vcf("spliceai", truth, spliceai)],
         "ccr": [
-            files.indexed("ccr.bed", _lines(regions, "{chrom} {start} {pos} {share:.1f}"), "bed")
+            files.indexed(
+                "ccr.bed", _lines(regions, "{chrom} {start} {pos} {percentile:.1f}"), "bed"
+            )
         ],
         "conservation": [
             files.indexed(

@@ -1,8 +1,9 @@
 """What the variant notebooks share: their files, and the checks made before any of them starts."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -16,52 +17,84 @@ from phenotree.variants.annotation.building import build_store
 from phenotree.variants.app.lookup import Lookup, parse_variant
 from phenotree.variants.io.reading import read_variants
 from phenotree.variants.io.scanning import TabFile
-from phenotree.variants.model.predictor import checked_prior
+from phenotree.variants.model.predictor import Predictor, checked_prior
 from phenotree.variants.simulation import simulate_sources
 
-STORE, MODEL = "variants.parquet", "variants.phenotree"
+if TYPE_CHECKING:
+    from phenotree.report.workspace import Workspace
+
+_STORE, _MODEL = "variants.parquet", "variants.phenotree"
 _SIMULATED = "simulated_variants"
 
 
-def build_study(
-    table: str, sources: dict | None, folder: Path, *, seed: int, **options: Any
-) -> pd.DataFrame:
-    """Build the study's store in `folder`, first simulating its inputs if it has none."""
-    if table != _SIMULATED:
-        return build_store(file_of(table), folder / STORE, **options, **_paths(sources))
-    simulation = simulate_sources(folder / "sources", random_state=seed)
-    files: dict[str, Any] = simulation.sources
-    return build_store(simulation.clinvar, folder / STORE, **options, **files)
+@dataclass(frozen=True)
+class VariantStudy:
+    """The store and the models that the variant notebooks hand to each other.
 
+    Parameters
+    ----------
+    work
+        The study's folders.
+    sources
+        Files or catalogued data sets, by the names that `annotate` takes.
+    seed
+        Seeds the simulation, the training and the choice of examples.
 
-def credits_of(table: str, sources: dict | None) -> str:
-    names = [table, *(name for given in (sources or {}).values() for name in as_list(given))]
-    return " ".join(dict.fromkeys(CATALOGUE[n].credit for n in names if n in CATALOGUE))
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> from phenotree.report import Workspace
+    >>> "CAPICE" in pt.variants.VariantStudy(Workspace(".", "mine")).credits("capice").upper()
+    True
+    """
 
+    work: Workspace
+    sources: dict | None = None
+    seed: int = 0
 
-def training_variants(
-    variants: pd.DataFrame, train_on: str | None, sources: dict | None
-) -> pd.DataFrame:
-    """Return the store's own variants, or those of another table in genes that the store lacks."""
-    if train_on is None:
-        return variants
-    other = annotate(read_variants(file_of(train_on)), constraint=_paths(sources).get("constraint"))
-    return other[~other["gene"].isin(variants["gene"].dropna())]
+    def build(self, table: str, **options: Any) -> pd.DataFrame:
+        """Build the store, first simulating its inputs if it has none."""
+        store = self.work.results / _STORE
+        if table != _SIMULATED:
+            return build_store(file_of(table), store, **options, **_paths(self.sources))
+        simulation = simulate_sources(self.work.results / "sources", random_state=self.seed)
+        files: dict[str, Any] = simulation.sources
+        return build_store(simulation.clinvar, store, **options, **files)
 
+    @property
+    def store(self) -> Path:
+        return self.work.need(_STORE, "01_build")
 
-def example_queries(lookup: Lookup, variants: pd.DataFrame, seed: int) -> list[str]:
-    """Pick a classified variant, an unclassified one and, given gene models, a new one."""
-    rng, queries = stream(seed, "example variants"), []
-    missense = variants[
-        (variants["consequence"] == "missense_variant") & (variants["ref"].str.len() == 1)
-    ]
-    for rows in (missense[missense["label"] == 1], missense[missense["label"].isna()]):
-        queries += [_query(row) for row in rows.iloc[rng.permutation(len(rows))[:1]].itertuples()]
-    if lookup.annotator.genes:
-        rows = missense.iloc[rng.permutation(len(missense))[:20]].itertuples()
-        others = (_query(row, alt) for row in rows for alt in "ACGT".replace(row.ref, ""))
-        queries += [text for text in others if not lookup.find(text)][:1]
-    return queries
+    def credits(self, table: str) -> str:
+        """Name the makers of a table and of the sources, as far as they are catalogued."""
+        names = [table, *(n for given in (self.sources or {}).values() for n in as_list(given))]
+        return " ".join(dict.fromkeys(CATALOGUE[n].credit for n in names if n in CATALOGUE))
+
+    def train(self, variants: pd.DataFrame, train_on: str | None = None) -> Predictor:
+        """Fit and save the models: on the variants, or on another table's other genes."""
+        if train_on is not None:
+            constraint = _paths(self.sources).get("constraint")
+            other = annotate(read_variants(file_of(train_on)), constraint=constraint)
+            variants = other[~other["gene"].isin(variants["gene"].dropna())]
+        predictor = Predictor(random_state=self.seed).fit(variants)
+        predictor.save(self.work.results / _MODEL)
+        return predictor
+
+    def queries(self, given: Any, lookup: Lookup, variants: pd.DataFrame) -> list[str]:
+        """Return those given, or else a classified, an unclassified and a new variant."""
+        if given:
+            return [str(text) for text in as_list(given)]
+        rng, queries = stream(self.seed, "example variants"), []
+        missense = variants[
+            (variants["consequence"] == "missense_variant") & (variants["ref"].str.len() == 1)
+        ]
+        for rows in (missense[missense["label"] == 1], missense[missense["label"].isna()]):
+            queries += map(_query, rows.iloc[rng.permutation(len(rows))[:1]].itertuples())
+        if lookup.annotator.genes:
+            rows = missense.iloc[rng.permutation(len(missense))[:20]].itertuples()
+            others = (_query(row, alt) for row in rows for alt in "ACGT".replace(row.ref, ""))
+            queries += [text for text in others if not lookup.find(text)][:1]
+        return queries
 
 
 def check(parameters: Mapping[str, Any]) -> None:

@@ -24,8 +24,8 @@ from phenotree.variants.io.alleles import split_alleles, trim_alleles
 from phenotree.variants.io.builds import build_of_file, common_build, stated_build
 from phenotree.variants.io.columns import KEY, column
 from phenotree.variants.io.scanning import TabFile
-from phenotree.variants.io.score_tables import TableReader
 from phenotree.variants.io.scores import score_names
+from phenotree.variants.io.tables import TableReader
 from phenotree.variants.io.vcf import VcfReader, overlay
 
 Files = str | Path | Iterable[str | Path] | None
@@ -37,12 +37,30 @@ SOURCE_NAMES = [*_SINGLE, "gnomad", *_SCORES, *_TRACKS]
 
 
 def annotate(variants: pd.DataFrame, *, build: str | None = None, **sources: Files) -> pd.DataFrame:
-    """Return a copy of `variants` with what the sources add. Every source is optional.
+    """Return a copy of `variants` with what the sources add.
 
-    `reference` (FASTA) checks and left-aligns, and with `genes` (GFF3) calls consequences.
-    `constraint` is gnomAD's table of genes. `gnomad`, `dbnsfp`, `cadd`, `spliceai`, `ccr` and
-    `conservation` (phyloP) each take a file or several. Variants where the reference has no
-    sequence are left out, and counted in ``attrs["skipped"]``.
+    Variants where the reference has no sequence are left out, and counted in ``attrs["skipped"]``.
+
+    Parameters
+    ----------
+    variants
+        A table with chrom, pos, ref and alt, as from `read_variants`.
+    build
+        The genome build, if no file states it.
+    **sources
+        Each is optional. `reference` (FASTA) checks and left-aligns, and with `genes` (GFF3) calls
+        consequences. `constraint` is gnomAD's table of genes. `gnomad`, `dbnsfp`, `cadd`,
+        `spliceai`, `ccr` and `conservation` (phyloP) each take a file or several.
+
+    Examples
+    --------
+    >>> import phenotree as pt, tempfile
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> files = pt.variants.simulate_sources(folder.name, n_genes=2, per_gene=20)
+    >>> known = pt.variants.annotate(pt.variants.read_variants(files.clinvar), **files.sources)
+    >>> known["gene"].unique().tolist()
+    ['SIM1', 'SIM2']
+    >>> folder.cleanup()
     """
     own = {"the stated build": stated_build(build), "the variants": variants.attrs.get("build")}
     return Annotator(sources, common_build(own), variants.attrs.get("file"))(variants)

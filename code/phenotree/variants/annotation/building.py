@@ -8,9 +8,9 @@ import pandas as pd
 from phenotree.core.errors import InputError
 from phenotree.storage.paths import refuse_overwriting
 from phenotree.variants.annotation.annotator import Files, annotate, source_files
-from phenotree.variants.annotation.store import write_store
 from phenotree.variants.io.columns import KEY, column, count_skipped
 from phenotree.variants.io.reading import read_variants
+from phenotree.variants.io.store import write_store
 
 
 def build_store(
@@ -21,9 +21,28 @@ def build_store(
     build: str | None = None,
     **sources: Files,
 ) -> pd.DataFrame:
-    """Read, annotate and de-duplicate variants, write them to `store`, and return them.
+    """Read, annotate and de-duplicate variants, write them to a store, and return them.
 
-    The sources are those of `annotate`. An earlier store stays as it is unless all goes well.
+    Parameters
+    ----------
+    variants
+        ClinVar's VCF, or any other file that `read_variants` reads.
+    store
+        The Parquet file to write. An earlier one stays as it is unless all goes well.
+    min_stars, build
+        As for `read_variants`.
+    **sources
+        As for `annotate`.
+
+    Examples
+    --------
+    >>> import phenotree as pt, tempfile
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> files = pt.variants.simulate_sources(folder.name, n_genes=2, per_gene=20)
+    >>> store = f"{folder.name}/variants.parquet"
+    >>> pt.variants.build_store(files.clinvar, store, **files.sources).attrs["build"]
+    'SimGenome1'
+    >>> folder.cleanup()
     """
     store, files = Path(store), source_files(sources)
     if store.suffix != ".parquet":

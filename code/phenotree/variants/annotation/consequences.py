@@ -14,7 +14,7 @@ from phenotree.variants.annotation.reference import Reference
 from phenotree.variants.io.alleles import changed_span
 from phenotree.variants.io.columns import EFFECT, KEY, PLACE, by_distinct
 from phenotree.variants.io.scanning import TabFile
-from phenotree.variants.io.terms import gravest, standard_terms
+from phenotree.variants.io.terms import most_severe, standard_terms
 from phenotree.variants.io.vcf import VCF_COLUMNS, VcfReader
 
 # Each call gets a process of its own. bcftools remembers the last position of one call, and would
@@ -25,7 +25,7 @@ _CSQ = "import sys, pysam.bcftools; pysam.bcftools.csq(*sys.argv[1:], catch_stdo
 def call_consequences(
     variants: pd.DataFrame, reference: Reference, genes: GeneModels
 ) -> pd.DataFrame:
-    """Return the effects of normalised variants, with gaps for those that touch no gene."""
+    """Return the effects of normalised variants, missing for those that touch no gene."""
     # bcftools reads its whole GFF3 on every call, so it is given only the genes that matter.
     transcripts = genes.overlapping(variants)
     if transcripts.empty:
@@ -44,7 +44,7 @@ def call_consequences(
     called = called.assign(
         gene=owners["gene"].array,
         transcript=owners.index.str.replace("^(transcript:|rna-)", "", regex=True),
-        consequence=by_distinct(called["terms"], gravest),
+        consequence=by_distinct(called["terms"], most_severe),
         protein_length=(owners["coding_length"].to_numpy() // 3 - 1).clip(0),
         exon=places[:, 0],
         exon_count=places[:, 1],

@@ -13,8 +13,8 @@ from phenotree.variants.io.builds import other_build_hint, plain_chrom
 from phenotree.variants.io.columns import EFFECT, GNOMAD, KEY, by_distinct, variant_name
 from phenotree.variants.io.effects import one_effect_each
 from phenotree.variants.io.scanning import TabFile, whole_numbers
-from phenotree.variants.io.score_tables import TableReader
 from phenotree.variants.io.scores import numbers
+from phenotree.variants.io.tables import TableReader
 from phenotree.variants.io.vcf import VCF_COLUMNS, VCF_KEY, VcfReader, info_fields, own_value
 
 #: gnomAD holds a variant every few bases wherever it has data. With none this near, a file says

@@ -16,7 +16,7 @@ from phenotree.core.errors import InputError
 from phenotree.report.theme import INK, MUTED, colour
 from phenotree.report.wording import counted, number
 from phenotree.storage.atomic import to_csv
-from phenotree.variants.app import describing
+from phenotree.variants.app import wording
 from phenotree.variants.app.lookup import Answer, Lookup
 from phenotree.variants.io.terms import plain_term
 from phenotree.variants.model.predictor import checked_prior
@@ -89,14 +89,14 @@ def _app(lookup: Lookup, prior: float) -> Dash:
 
 
 def _layout(lookup: Lookup, prior: float) -> html.Main:
-    notices = [describing.RESEARCH_ONLY, describing.simulation_notice(lookup.build)]
+    notices = [wording.RESEARCH_ONLY, wording.simulation_notice(lookup.build)]
     form = [
         html.Label(["Variant", dcc.Input(id="variant", placeholder="chr1:331523 A>G")]),
         html.Label(["Prior (0 to 1)", dcc.Input(id="prior", value=f"{prior:g}", debounce=True)]),
         html.Button("Look up", id="ask"),
     ]
     about_prior = (
-        "The prior is the share of pathogenic variants among those like yours. A probability "
+        "The prior is the proportion of pathogenic variants among those like yours. A probability "
         "from 25% to 75% is called ambiguous, and so is one that the prior alone decides against "
         "the likelihood ratio."
     )
@@ -139,12 +139,12 @@ def _answer(answer: Answer, near: pd.DataFrame) -> list[Any]:
             html.H3(title),
             html.Table(html.Tbody([html.Tr([html.Th(k), html.Td(v)]) for k, v in rows.items()])),
         ]
-        for title, rows in describing.sections(answer).items()
+        for title, rows in wording.sections(answer).items()
     }
     annotations = parts.pop("Annotations")
     columns = [html.Div([item for part in parts.values() for item in part]), html.Div(annotations)]
     shown = [
-        html.H2(describing.headline(answer)),
+        html.H2(wording.headline(answer)),
         html.Div(columns, className="parts"),
         html.H3(f"Neighbouring variants, within {_WITHIN} bases"),
     ]
@@ -186,7 +186,7 @@ def _results(table: pd.DataFrame, name: str) -> list[Any]:
     summary = (
         f"{name}: {counted(len(table), 'variant')}, of which {table['known'].sum():,} are known "
         f"and {table['call'].count():,} predicted. "
-    ) + describing.skipped_note(table.attrs["skipped"])
+    ) + wording.skipped_note(table.attrs["skipped"])
     if len(table) > _MOST_ROWS:
         summary += f" The {_MOST_ROWS} most suspect are shown. The download has all."
     order = table["label"].fillna(table["probability"]).sort_values(ascending=False, kind="stable")

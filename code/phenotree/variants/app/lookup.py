@@ -12,12 +12,12 @@ import pyarrow as pa
 from phenotree.core.errors import InputError
 from phenotree.core.imports import require
 from phenotree.variants.annotation.annotator import Annotator
-from phenotree.variants.annotation.store import StoreIndex, read_about, store_sources
 from phenotree.variants.io.alleles import trimmed
 from phenotree.variants.io.builds import SIMULATED, common_build, plain_chrom
 from phenotree.variants.io.clinvar import RECORD
 from phenotree.variants.io.columns import KEY, column
 from phenotree.variants.io.reading import read_variants
+from phenotree.variants.io.store import StoreIndex, read_about, store_sources
 from phenotree.variants.model.predictor import Predictor, checked_prior
 
 _VARIANT = re.compile(
@@ -38,7 +38,26 @@ class Answer:
 
 
 class Lookup:
-    """A store, the sources that it was built from, and optionally a trained `Predictor`."""
+    """Ask a store about one variant, or about a whole file.
+
+    Parameters
+    ----------
+    store
+        A file from `build_store`. Variants that it lacks are annotated from its sources.
+    model
+        A fitted `Predictor`, or its file. Without one, nothing is predicted.
+
+    Examples
+    --------
+    >>> import phenotree as pt, tempfile
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> files = pt.variants.simulate_sources(folder.name, n_genes=2, per_gene=20)
+    >>> store = f"{folder.name}/variants.parquet"
+    >>> first = pt.variants.build_store(files.clinvar, store).iloc[0]
+    >>> pt.variants.Lookup(store).ask("{chrom}-{pos}-{ref}-{alt}".format(**first)).is_known
+    True
+    >>> folder.cleanup()
+    """
 
     def __init__(self, store: str | Path, model: str | Path | Predictor | None = None) -> None:
         self.store = Path(store)

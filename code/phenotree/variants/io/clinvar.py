@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from phenotree.variants.io.columns import by_distinct
-from phenotree.variants.io.terms import gravest, standard_terms
+from phenotree.variants.io.terms import most_severe, standard_terms
 
 CLINVAR_KEYS = ["CLNSIG", "CLNREVSTAT", "CLNDN", "GENEINFO", "MC"]
 #: ClinVar's own record, as opposed to what is computed about a variant.
@@ -22,8 +22,8 @@ _LABELS = {"pathogenic": 1.0, "likely pathogenic": 1.0, "benign": 0.0, "likely b
 
 
 def read_clinvar(ids: pd.Series, info: pd.DataFrame) -> pd.DataFrame:
-    # ClinVar pools the terms of all transcripts, so only the gravest is kept.
-    term = by_distinct(info["MC"], lambda text: gravest(standard_terms(text) or "") or None)
+    # ClinVar pools the terms of all transcripts, so only the most severe is kept.
+    term = by_distinct(info["MC"], lambda text: most_severe(standard_terms(text) or "") or None)
     return pd.DataFrame(
         {
             "gene": by_distinct(info["GENEINFO"], lambda genes: genes.partition(":")[0]),

@@ -1,7 +1,7 @@
 """The columns of a variant table, and operations on them that several readers share.
 
-A gap always means "not known". A variant that gnomAD was asked about and does not hold has a
-frequency of 0, not a gap.
+A missing value always means "not known". A variant that gnomAD was asked about and does not hold
+has a frequency of 0, which is not missing.
 """
 
 from collections.abc import Callable, Iterable
@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 KEY = ["chrom", "pos", "ref", "alt"]
 PLACE = ["protein_pos", "protein_length", "exon", "exon_count", "splice_distance"]
-#: What a variant does to one transcript. `terms` holds every term, `consequence` the gravest.
+#: What a variant does to one transcript. `terms` holds every term, `consequence` the most severe.
 EFFECT = ["gene", "transcript", "consequence", "terms", "aa_ref", "aa_alt", *PLACE]
 SPLICEAI = [f"spliceai_{site}" for site in ("ag", "al", "dg", "dl")]
 GNOMAD = ["gnomad_af", "gnomad_ac", "gnomad_an", "gnomad_nhomalt"]
@@ -37,21 +37,21 @@ SOURCES = SEQUENCE_SOURCES | COHORT_SOURCES
 
 
 def by_distinct(cells: pd.Series, function: Callable[[Any], Any], dtype: str = "str") -> pd.Series:
-    """Apply a function once to each distinct value. Gaps stay gaps."""
+    """Apply a function once to each distinct value. Missing values stay missing."""
     codes, values = pd.factorize(cells)
     results = pd.array([function(value) for value in values.tolist()], dtype=dtype)
     return pd.Series(results.take(codes, allow_fill=True), cells.index, dtype=dtype)
 
 
 def extract(cells: pd.Series, pattern: str) -> pd.Series:
-    """Return what the pattern's group named `x` matches, or a gap."""
+    """Return what the pattern's group named `x` matches, or a missing value."""
     found = pc.struct_field(pc.extract_regex(pa.array(cells.astype("str")), pattern), "x")
     text = pd.Series(found, cells.index, dtype="str")
     return text.mask(text == "")
 
 
 def column(table: pd.DataFrame, name: str, dtype: str = "float32") -> pd.Series:
-    """Return a column, or gaps if the table lacks it."""
+    """Return a column, or missing values if the table lacks it."""
     if name in table:
         return table[name].astype(dtype)
     if dtype == "str":

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from phenotree.variants.io.amino_acids import LETTERS
 from phenotree.variants.io.columns import PLACE, by_distinct, column, extract
-from phenotree.variants.io.scores import canonical_places, listed_value, without_gaps
-from phenotree.variants.io.terms import MISSENSE, RANK, gravest, standard_terms
-from phenotree.variants.model.amino_acids import LETTERS
+from phenotree.variants.io.scores import canonical_places, listed_value, with_missing
+from phenotree.variants.io.terms import MISSENSE, RANK, most_severe, standard_terms
 
 _ALL, _FIRST, _TOTAL = "(?P<x>.+)", r"^(?P<x>\d+)", r"/(?P<x>\d+)"
 GENE_FIELDS = ["SYMBOL", "Gene_Name", "GeneName", "genename", "gene"]
@@ -68,7 +68,7 @@ def read_effects(fields: pd.DataFrame) -> pd.DataFrame:
         {
             "gene": found["gene"],
             "transcript": found["transcript"],
-            "consequence": by_distinct(terms, gravest),
+            "consequence": by_distinct(terms, most_severe),
             "terms": terms,
             "aa_ref": by_distinct(found["aa_ref"], _letter),
             "aa_alt": by_distinct(found["aa_alt"], _letter),
@@ -83,7 +83,7 @@ def read_effects(fields: pd.DataFrame) -> pd.DataFrame:
         }
     )
     for name in fields.columns.intersection(PLACE):  # A table that phenotree wrote.
-        effects[name] = without_gaps(fields[name]).astype("float32")
+        effects[name] = with_missing(fields[name]).astype("float32")
     # PICK and CCDS stand in only where a file has no field for the canonical transcript.
     marks = _CANONICAL[:2] if fields.columns.isin(_CANONICAL[:2]).any() else _CANONICAL[2:]
     effects["is_canonical"] = _first_of(fields, dict.fromkeys(marks, _ALL)).notna()
@@ -92,7 +92,7 @@ def read_effects(fields: pd.DataFrame) -> pd.DataFrame:
 
 
 def one_effect_each(effects: pd.DataFrame, by: list[str], transcript: str) -> pd.DataFrame:
-    """Keep each variant's gravest effect: among canonical transcripts, unless told otherwise."""
+    """Keep each variant's most severe effect: by default, among canonical transcripts."""
     rank = by_distinct(effects["consequence"], RANK.get, "float32").fillna(len(RANK))
     # A neighbour's canonical transcript must not hide the gene that the variant lies in.
     is_outside = rank >= RANK["upstream_gene_variant"]
@@ -107,7 +107,7 @@ def _first_of(fields: pd.DataFrame, patterns: dict[str, str]) -> pd.Series:
     found = None
     for name, pattern in patterns.items():
         if name in fields:
-            cells = without_gaps(fields[name])
+            cells = with_missing(fields[name])
             part = cells if pattern == _ALL else extract(cells, pattern)
             found = part if found is None else found.fillna(part)
     return column(fields, "", "str") if found is None else found
@@ -124,7 +124,7 @@ def _dbnsfp_fields(fields: pd.DataFrame) -> pd.DataFrame:
         cells = zip(fields[name].fillna("").tolist(), places, strict=True)
         entries = [[*listed_value(cell, *place), ""][0] for cell, place in cells]
         fields[name] = pd.array(entries, dtype="str")
-    old, new = (without_gaps(fields[name]).replace("X", "*") for name in ("aaref", "aaalt"))
+    old, new = (with_missing(fields[name]).replace("X", "*") for name in ("aaref", "aaalt"))
     is_start = (column(fields, "aapos", "str") == "1") & (old == "M")
     terms = np.select(
         [old.isna() | new.isna(), old == new, new == "*", old == "*", is_start],

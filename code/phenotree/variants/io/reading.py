@@ -6,13 +6,13 @@ import pandas as pd
 
 from phenotree.core.errors import InputError, check_choice, check_number
 from phenotree.storage.paths import existing
-from phenotree.variants.annotation.store import read_store
 from phenotree.variants.io.alleles import trim_alleles
 from phenotree.variants.io.builds import common_build, stated_build
 from phenotree.variants.io.columns import KEY, column, count_skipped
 from phenotree.variants.io.effects import one_effect_each
 from phenotree.variants.io.scanning import TabFile
-from phenotree.variants.io.score_tables import TableReader
+from phenotree.variants.io.store import read_store
+from phenotree.variants.io.tables import TableReader
 from phenotree.variants.io.vcf import VCF_COLUMNS, VcfReader
 
 _ALWAYS = {"gene": "str", "consequence": "str", "label": "float32"}
@@ -23,10 +23,31 @@ def read_variants(
 ) -> pd.DataFrame:
     """Read a VCF, a VEP, CADD or dbNSFP table, or a variant store, as one row an allele.
 
-    Columns are chrom, pos, ref, alt, gene, consequence, label (1, 0 or missing) and whatever the
-    file holds besides. `min_stars=3` keeps ClinVar's expert panels and practice guidelines.
-    `transcript` is "canonical" or "most_severe". ``attrs["build"]`` is the genome build, if the
-    file or `build` states it, and ``attrs["skipped"]`` counts what was left out, by reason.
+    Parameters
+    ----------
+    path
+        The file, plain or compressed.
+    min_stars
+        The fewest review stars to keep. 3 keeps ClinVar's expert panels and practice guidelines.
+    transcript
+        Whose annotations an allele gets: the "canonical" transcript's, or the "most_severe".
+    build
+        The genome build, if the file does not state it.
+
+    Returns
+    -------
+    The columns chrom, pos, ref, alt, gene, consequence, label (1, 0 or missing) and whatever the
+    file holds besides. ``attrs["build"]`` is the genome build, and ``attrs["skipped"]`` counts what
+    was left out, by reason.
+
+    Examples
+    --------
+    >>> import phenotree as pt, tempfile
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> files = pt.variants.simulate_sources(folder.name, n_genes=2, per_gene=20)
+    >>> pt.variants.read_variants(files.clinvar).columns[:4].tolist()
+    ['chrom', 'pos', 'ref', 'alt']
+    >>> folder.cleanup()
     """
     check_number("min_stars", min_stars, 0, 4, whole=True)
     check_choice("transcript", transcript, ["canonical", "most_severe"])

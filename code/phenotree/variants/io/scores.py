@@ -32,8 +32,8 @@ _PATTERNS = {
     **{name: f"spliceai_(pred_ds_)?{name[-2:]}" for name in SPLICEAI},
 }
 # VEP ends a list that it has cut short with "...".
-_GAPS = ["", ".", "...", "-", "NA", "N/A", "n/a", "nan", "NaN"]
-_GAP_ARRAY = pa.array(_GAPS, pa.large_string())
+_MISSING = ["", ".", "...", "-", "NA", "N/A", "n/a", "nan", "NaN"]
+_MISSING_ARRAY = pa.array(_MISSING, pa.large_string())
 _SEPARATOR = re.compile("[&;,]")
 
 
@@ -47,9 +47,9 @@ def score_names(names: Iterable[str]) -> dict[str, str]:
     }
 
 
-def without_gaps(cells: pd.Series) -> pd.Series:
+def with_missing(cells: pd.Series) -> pd.Series:
     text = pa.array(cells.astype("str"))
-    kept = pc.if_else(pc.is_in(text, _GAP_ARRAY), None, text)
+    kept = pc.if_else(pc.is_in(text, _MISSING_ARRAY), None, text)
     return pd.Series(kept, cells.index, dtype="str", name=cells.name)
 
 
@@ -89,16 +89,16 @@ def canonical_places(fields: pd.DataFrame) -> np.ndarray:
 def listed_value(cell: str, place: int, length: int) -> list[str]:
     """Return the transcript's entry of a list or, if it has none, all the entries."""
     parts = _SEPARATOR.split(cell)
-    if len(parts) == length and parts[place] not in _GAPS:
+    if len(parts) == length and parts[place] not in _MISSING:
         return [parts[place]]
-    return [part for part in parts if part not in _GAPS]
+    return [part for part in parts if part not in _MISSING]
 
 
 def numbers(
     cells: pd.Series, path: Path, places: np.ndarray | None = None, *, lowest: bool = False
 ) -> pd.Series:
     """Read `0.02`, `deleterious(0.02)`, or a list: the transcript's entry, or else the worst."""
-    cells = without_gaps(cells)
+    cells = with_missing(cells)
     try:
         return pd.Series(pa.array(cells).cast(pa.float32()).to_numpy(False), cells.index)
     except pa.ArrowInvalid:

@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-#: Sequence Ontology terms, gravest first, in Ensembl's order.
+#: Sequence Ontology terms, most severe first, in Ensembl's order.
 TERMS = [
     "transcript_ablation", "splice_acceptor_variant", "splice_donor_variant", "stop_gained",
     "frameshift_variant", "stop_lost", "start_lost", "inframe_insertion", "inframe_deletion",
@@ -40,14 +40,14 @@ _SPELLINGS = {term.lower().removesuffix("_variant"): term for term in TERMS} | {
 
 @cache
 def standard_terms(text: str) -> str | None:
-    """Return the known terms in a list of them, gravest first and joined by "&"."""
+    """Return the known terms in a list of them, most severe first and joined by "&"."""
     words = re.split(r"[&,+|]", text.lower().replace("-", "_").replace("*", ""))
     stems = (re.sub("^(disruptive|conservative|genic)_|_variant$", "", word) for word in words)
     found = {_SPELLINGS[stem] for stem in stems if stem in _SPELLINGS}
     return "&".join(sorted(found, key=RANK.__getitem__)) or None
 
 
-def gravest(terms: str) -> str:
+def most_severe(terms: str) -> str:
     return terms.partition("&")[0]
 
 

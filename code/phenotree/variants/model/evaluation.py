@@ -70,8 +70,8 @@ class Evaluation:
             columns=[1, 0], fill_value=0
         )
         counts.columns = ["pathogenic", "benign"]
-        shares = counts / counts.sum()
-        ratio = shares["pathogenic"] / shares["benign"]
+        proportions = counts / counts.sum()
+        ratio = proportions["pathogenic"] / proportions["benign"]
         order = [name for name in EVIDENCE if name in counts.index]
         return counts.assign(likelihood_ratio=ratio).loc[order].reset_index()
 
@@ -86,7 +86,30 @@ class _HeldOut(NamedTuple):
 def evaluate(
     variants: pd.DataFrame, *, n_folds: int = 5, most_rows: int = 200_000, seed: int | None = 0
 ) -> Evaluation:
-    """Cross-validate by gene, and at random to show the leak. Calibration stays inside a fold."""
+    """Cross-validate by gene, and at random to show the leak. Calibration stays inside a fold.
+
+    Parameters
+    ----------
+    variants
+        Annotated variants with labels.
+    n_folds
+        The number of folds.
+    most_rows
+        A larger table is sampled, a whole gene at a time.
+    seed
+        The seed.
+
+    Examples
+    --------
+    >>> import phenotree as pt, tempfile
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> files = pt.variants.simulate_sources(folder.name, n_genes=40, per_gene=20)
+    >>> genome = {name: files.sources[name] for name in ("reference", "genes")}
+    >>> known = pt.variants.annotate(pt.variants.read_variants(files.clinvar), **genome)
+    >>> pt.variants.evaluate(known, n_folds=2).tiers
+    ['sequence']
+    >>> folder.cleanup()
+    """
     check_number("The number of folds", n_folds, 2, 10, whole=True)
     usable, _, genes = training_rows(variants)
     kept = sample_groups(genes, most_rows, stream(seed, "evaluated genes"))

@@ -12,7 +12,7 @@ EVIDENCE = [
     NO_EVIDENCE,
     *(f"PP3 {s}" for s in STRENGTHS),
 ]
-_BINS, _RESAMPLES, _WINDOW_ROWS, _WINDOW_SHARE = 200, 200, 100, 0.06
+_BINS, _RESAMPLES, _WINDOW_ROWS, _WINDOW_PROPORTION = 200, 200, 100, 0.06
 
 
 def evidence_thresholds(
@@ -34,7 +34,7 @@ def evidence_thresholds(
     if (count := len(edges) - 1) < 2:
         return {}
     bins = np.searchsorted(edges[1:-1], scores, side="right")
-    reach = int(np.ceil(max(_WINDOW_ROWS / len(scores), _WINDOW_SHARE) * count / 2))
+    reach = int(np.ceil(max(_WINDOW_ROWS / len(scores), _WINDOW_PROPORTION) * count / 2))
     windows = np.abs(np.subtract.outer(np.arange(count), np.arange(count))) <= reach
     genes = np.unique(genes, return_inverse=True)[1]
     ratios = np.empty((2, _RESAMPLES, count))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from phenotree.core.errors import InputError, check_choice, listing
+from phenotree.variants.io.amino_acids import PROPERTIES, SUBSTITUTIONS
 from phenotree.variants.io.columns import (
     COHORT_SOURCES,
     SEQUENCE_SOURCES,
@@ -14,8 +15,7 @@ from phenotree.variants.io.columns import (
     by_distinct,
     column,
 )
-from phenotree.variants.io.terms import MISSENSE, RANK, TERMS, gravest, standard_terms
-from phenotree.variants.model.amino_acids import PROPERTIES, SUBSTITUTIONS
+from phenotree.variants.io.terms import MISSENSE, RANK, TERMS, most_severe, standard_terms
 
 TIERS = {"sequence": SEQUENCE_SOURCES, "full": SOURCES}
 _FLAGS = {
@@ -57,7 +57,22 @@ def features_of(variants: pd.DataFrame, tier: str) -> pd.DataFrame:
 
 
 def feature_table(variants: pd.DataFrame, *, metapredictors: bool = False) -> pd.DataFrame:
-    """Return gene, label and the features that vary, for the trajectory and comparison studies."""
+    """Return gene, label and the features that vary, for the trajectory and comparison studies.
+
+    Parameters
+    ----------
+    variants
+        Annotated variants.
+    metapredictors
+        Whether to keep scores such as REVEL, which learned from labels like ClinVar's.
+
+    Examples
+    --------
+    >>> import pandas as pd, phenotree as pt
+    >>> variants = pd.DataFrame({"ref": "A", "alt": ["G", "T"], "consequence": "missense_variant"})
+    >>> pt.variants.feature_table(variants).columns.tolist()
+    ['gene', 'label', 'is_transition']
+    """
     arrays = _feature_arrays(variants, "full", only_known=True)
     arrays |= {name: variants[name].to_numpy() for name in variants if name.endswith("_rankscore")}
     kept = {
@@ -79,7 +94,22 @@ def theme_of(feature: str) -> str:
 
 
 def collinear_pairs(features: pd.DataFrame, threshold: float = 0.9) -> pd.DataFrame:
-    """Return the pairs whose rank correlation, where both are known, reaches the threshold."""
+    """Return the pairs of features that are strongly rank-correlated where both are known.
+
+    Parameters
+    ----------
+    features
+        A table of numbers.
+    threshold
+        The least absolute correlation to report.
+
+    Examples
+    --------
+    >>> import pandas as pd, phenotree as pt
+    >>> features = pd.DataFrame({"loeuf": range(40), "pli": range(40, 0, -1)})
+    >>> pt.variants.collinear_pairs(features).round(2).to_numpy().tolist()
+    [['loeuf', 'pli', -1.0]]
+    """
     sample = features.iloc[:: 1 + len(features) // 20_000]
     matrix = sample.rank().corr(min_periods=30)
     first, second = np.nonzero(np.triu(matrix.abs().to_numpy() >= threshold, k=1))
@@ -92,7 +122,7 @@ def collinear_pairs(features: pd.DataFrame, threshold: float = 0.9) -> pd.DataFr
 
 
 def terms_of(variants: pd.DataFrame) -> pd.Series:
-    """Return every consequence term of each variant, or a gap if it has no known one."""
+    """Return every consequence term of each variant, or a missing value if it has no known one."""
     if missing := [name for name in ("ref", "alt", "consequence") if name not in variants]:
         raise InputError(
             f"The variants lack {listing(missing)}. Read them with read_variants, and call "
@@ -103,7 +133,7 @@ def terms_of(variants: pd.DataFrame) -> pd.Series:
 
 
 def is_missense(variants: pd.DataFrame) -> np.ndarray:
-    return (by_distinct(terms_of(variants), gravest) == MISSENSE).to_numpy()
+    return (by_distinct(terms_of(variants), most_severe) == MISSENSE).to_numpy()
 
 
 def cohort_features(features: list[str]) -> list[str]:
@@ -135,10 +165,10 @@ def _feature_arrays(
 
 def _consequence_features(terms: pd.Series) -> dict[str, np.ndarray]:
     codes, distinct = pd.factorize(terms)
-    columns = {"severity": [RANK[gravest(text)] for text in distinct]}
+    columns = {"severity": [RANK[most_severe(text)] for text in distinct]}
     for name, pattern in _FLAGS.items():
         columns[name] = [bool(re.search(pattern, text)) for text in distinct]
-    # The code of a gap, -1, takes the last entry.
+    # The code of a missing value, -1, takes the last entry.
     return {name: np.array([*values, np.nan], "float32")[codes] for name, values in columns.items()}
 
 

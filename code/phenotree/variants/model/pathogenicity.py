@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 
 from phenotree.core.errors import InputError, check_choice
 from phenotree.core.seeds import stream
@@ -45,14 +46,36 @@ FEWEST_GENES, _FEWEST_IN_CLASS = 10, 50
 class PathogenicityModel(BaseEstimator):
     """Histogram gradient boosting, calibrated on genes that the trees did not see.
 
-    The "sequence" tier uses what follows from position and alleles, given reference tracks. The
-    "full" tier adds gnomAD and precomputed scores. Any source may be absent at prediction time.
-    Probabilities hold where pathogenic variants are as common as in training, `prevalence_`.
+    Any source may be absent at prediction time. Probabilities hold where pathogenic variants are as
+    common as in training, `prevalence_`.
+
+    Parameters
+    ----------
+    tier
+        "sequence" uses what follows from position and alleles, given reference tracks. "full" adds
+        gnomAD and precomputed scores.
+    random_state
+        The seed.
+
+    Examples
+    --------
+    >>> import phenotree as pt, tempfile
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> files = pt.variants.simulate_sources(folder.name, n_genes=20, per_gene=20)
+    >>> known = pt.variants.annotate(pt.variants.read_variants(files.clinvar), **files.sources)
+    >>> pt.variants.PathogenicityModel().fit(known).predict_proba(known[:3]).shape
+    (3, 2)
+    >>> folder.cleanup()
     """
 
     def __init__(self, *, tier: str = "sequence", random_state: int | None = 0) -> None:
         self.tier = tier
         self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False  # It takes a table of variants, never a matrix.
+        return tags
 
     def fit(self, variants: pd.DataFrame) -> Self:
         """Learn from the variants that have a `label` and a consequence."""
@@ -64,7 +87,7 @@ class PathogenicityModel(BaseEstimator):
         features = features_of(
             without_some_sources(drawn, is_masked, TIERS[self.tier], rng), self.tier
         )
-        # Only a feature's values can make it worth keeping, not the gaps just added.
+        # Only a feature's values can make it worth keeping, not the missing ones just added.
         names = [name for name in features if varies(features[name].to_numpy())]
         if self.tier == "full" and not cohort_features(names):
             raise InputError(
@@ -125,8 +148,8 @@ class PathogenicityModel(BaseEstimator):
 
     def contributions(self, variants: pd.DataFrame) -> pd.DataFrame:
         """Return how far each group of features moves the log-odds (their SHAP values)."""
-        shares = self.booster_.predict(self.features(variants).to_numpy(), pred_contrib=True)
-        by_feature = pd.DataFrame(self.slope_ * np.asarray(shares)[:, :-1].T, self.features_)
+        shap = self.booster_.predict(self.features(variants).to_numpy(), pred_contrib=True)
+        by_feature = pd.DataFrame(self.slope_ * np.asarray(shap)[:, :-1].T, self.features_)
         return by_feature.groupby(theme_of).sum().T.set_axis(variants.index)
 
     def features(self, variants: pd.DataFrame) -> pd.DataFrame:
@@ -159,7 +182,7 @@ def training_rows(variants: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.nd
     """Return the positions, labels and genes of the variants that a model can learn from."""
     if "label" not in variants or not variants["label"].dropna().isin([0, 1]).all():
         raise InputError(
-            "Training needs a column 'label': 1 for pathogenic, 0 for benign, or a gap."
+            "Training needs a column 'label': 1 for pathogenic, 0 for benign, or a missing value."
         )
     usable = np.flatnonzero(variants["label"].notna() & terms_of(variants).notna())
     labels = column(variants, "label").to_numpy()[usable] == 1

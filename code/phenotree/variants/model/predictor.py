@@ -14,7 +14,7 @@ from phenotree.variants.model.features import cohort_features, terms_of, varies
 from phenotree.variants.model.pathogenicity import PathogenicityModel, calls_of
 from phenotree.variants.model.reasons import leading_reasons
 
-#: The share of rare missense variants in disease genes that Pejaver et al. 2022 put as pathogenic.
+#: The proportion of rare missense variants in disease genes that are pathogenic (Pejaver 2022).
 DEFAULT_PRIOR = 0.0441
 NO_CONSEQUENCE = "Its consequence is not known: no gene model covers it, or none was given."
 _ROWS_AT_ONCE = 100_000
@@ -22,7 +22,23 @@ _ROWS_AT_ONCE = 100_000
 
 @storable("Predictor", "random_state", fitted="models_")
 class Predictor:
-    """The sequence model and, if the training data allow one, the full model."""
+    """The sequence model and, if the training data allow one, the full model.
+
+    Parameters
+    ----------
+    random_state
+        The seed.
+
+    Examples
+    --------
+    >>> import phenotree as pt, tempfile
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> files = pt.variants.simulate_sources(folder.name, n_genes=20, per_gene=20)
+    >>> known = pt.variants.annotate(pt.variants.read_variants(files.clinvar), **files.sources)
+    >>> pt.variants.Predictor().fit(known).predict(known[:1], prior=0.01)["model"].tolist()
+    ['full']
+    >>> folder.cleanup()
+    """
 
     def __init__(self, *, random_state: int | None = 0) -> None:
         self.random_state = random_state
@@ -51,8 +67,8 @@ class Predictor:
     ) -> pd.DataFrame:
         """Return call, probability, likelihood ratio, model, PP3/BP4 and reasons for each variant.
 
-        The call and the probability assume `prior`, the share of pathogenic variants among those
-        asked about (by default 0.0441). The likelihood ratio does not depend on it.
+        The call and the probability assume `prior`, the proportion of pathogenic variants among
+        those asked about (by default 0.0441). The likelihood ratio does not depend on it.
         """
         prior = checked_prior(prior)
         starts = range(0, max(len(variants), 1), _ROWS_AT_ONCE)

@@ -44,12 +44,12 @@ def leading_reasons(variants: pd.DataFrame, contributions: pd.DataFrame) -> list
     if "splice_distance" in shown:
         shown["splice_distance"] = shown["splice_distance"].abs()
     themes, texts = contributions.columns.tolist(), []
-    for row, shares in zip(shown.to_dict("records"), contributions.to_numpy(), strict=True):
+    for row, shap in zip(shown.to_dict("records"), contributions.to_numpy(), strict=True):
         known = {name: value for name, value in row.items() if value == value and value is not None}
         reasons = [
-            f"{wording} (odds {'×' if shares[place] > 0 else '÷'}{np.exp(abs(shares[place])):,.1f})"
-            for place in np.argsort(-np.abs(shares))
-            if abs(shares[place]) >= _LEAST_LOG_ODDS and (wording := _wording(themes[place], known))
+            f"{wording} (odds {'×' if shap[place] > 0 else '÷'}{np.exp(abs(shap[place])):,.1f})"
+            for place in np.argsort(-np.abs(shap))
+            if abs(shap[place]) >= _LEAST_LOG_ODDS and (wording := _wording(themes[place], known))
         ]
         texts.append("; ".join(reasons[:_MOST_REASONS]) or "No known value moves the odds much.")
     return texts

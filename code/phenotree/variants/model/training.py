@@ -66,8 +66,8 @@ def draw_rows(
     whole, and once to lose sources.
     """
     kinds = pd.factorize(terms)[0]
-    share = ((np.bincount(kinds, labels) + 1) / (np.bincount(kinds) + 2))[kinds]
-    surprise = np.where(labels, 1 - share, share) + 0.02
+    proportion = ((np.bincount(kinds, labels) + 1) / (np.bincount(kinds) + 2))[kinds]
+    surprise = np.where(labels, 1 - proportion, proportion) + 0.02
     chance = np.minimum(1, surprise * min(12, _MOST_ROWS / surprise.sum()))
     copies = _COPIES if chance.sum() * _COPIES < _ONE_HOLDOUT_FROM else 1
     copy, rows = np.nonzero(rng.random((copies, len(labels))) < chance)
@@ -78,7 +78,7 @@ def draw_rows(
 def without_some_sources(
     variants: pd.DataFrame, is_masked: np.ndarray, sources: dict, rng: np.random.Generator
 ) -> pd.DataFrame:
-    """Hide whole sources at random, so that the model learns what a gap really means: not known."""
+    """Hide whole sources at random, so that the model learns that missing means not known."""
     hidden = {}
     for names in sources.values():
         is_gone = rng.random(len(variants)) < _SOURCE_GONE

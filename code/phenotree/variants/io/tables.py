@@ -12,7 +12,7 @@ from phenotree.variants.io.clinvar import label_of
 from phenotree.variants.io.columns import KEY, by_distinct, column, extract, variant_name
 from phenotree.variants.io.effects import EFFECT_FIELDS, GENE_FIELDS, read_effects
 from phenotree.variants.io.scanning import TabFile
-from phenotree.variants.io.scores import numbers, read_scores, score_names, without_gaps
+from phenotree.variants.io.scores import numbers, read_scores, score_names, with_missing
 from phenotree.variants.io.vcf import info_fields
 
 _KEY_NAMES = {
@@ -85,7 +85,7 @@ class TableReader:
         if "Extra" in piece:
             extras = info_fields(piece["Extra"], self.extras, np.arange(len(piece)))
             piece = piece.join(extras.fillna("").set_axis(piece.index))
-        ref = without_gaps(column(piece, "REF_ALLELE", "str").replace("-", "_")).replace("_", "-")
+        ref = with_missing(column(piece, "REF_ALLELE", "str").replace("-", "_")).replace("_", "-")
         ref = ref.fillna(extract(piece["Uploaded_variation"], r"_\d+_(?P<x>[ACGT]+|-)/"))
         if ref.isna().any():
             raise InputError(
@@ -133,7 +133,7 @@ def _letters(name: str) -> str:
 
 def _labels(cells: pd.Series, table: pd.DataFrame, path: Path) -> pd.Series:
     plain = {"1": 1.0, "1.0": 1.0, "true": 1.0, "0": 0.0, "0.0": 0.0, "false": 0.0}
-    cells = without_gaps(cells).str.lower()
+    cells = with_missing(cells).str.lower()
     labels = by_distinct(cells, lambda cell: plain.get(cell, label_of(cell)), "float32")
     unread = labels.isna() & cells.notna() & ~cells.str.contains("uncertain|conflicting|vus")
     if unread.any():

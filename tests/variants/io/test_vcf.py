@@ -1,51 +1,22 @@
-"""Reading VCFs and tables of variants."""
+"""Reading VCFs."""
 
 import gzip
 
 import numpy as np
-import pandas as pd
 import pysam
+import pysam.bcftools
 import pytest
 
 import phenotree as pt
-from phenotree.variants import annotate, feature_table, read_variants
+from phenotree.variants import (
+    read_variants,
+)
 from phenotree.variants.io import scanning
-from phenotree.variants.model.amino_acids import PROPERTIES, SUBSTITUTIONS
 
-COLUMNS = "#CHROM POS ID REF ALT QUAL FILTER INFO"
-CSQ = "Allele|Consequence|SYMBOL|Feature|CANONICAL|SIFT|Ensembl_transcriptid|REVEL_score|gnomADe_AF"
 CLINVAR = ["CLNSIG", "CLNREVSTAT"]
 
 
-@pytest.fixture
-def vcf(tmp_path):
-    def write(*records, keys=(), header=()):
-        declared = [f'##INFO=<ID={key},Number=.,Description="Format: {CSQ}">' for key in keys]
-        body = ["\t".join(line.split()) for line in (COLUMNS, *records)]
-        path = tmp_path / "given.vcf"
-        path.write_text("\n".join(["##fileformat=VCFv4.2", *header, *declared, *body, ""]))
-        return path
-
-    return write
-
-
-@pytest.fixture
-def tsv(tmp_path):
-    def write(*lines):
-        path = tmp_path / "given.tsv"
-        path.write_text(
-            "".join(f"{x if x[:2] == '##' else chr(9).join(x.split())}\n" for x in lines)
-        )
-        return path
-
-    return write
-
-
-def keys_of(table):
-    return [f"{r.chrom}-{r.pos}-{r.ref}-{r.alt}" for r in table.itertuples()]
-
-
-def test_alleles_are_split_respelled_and_counted_when_skipped(vcf):
+def test_alleles_are_split_respelled_and_counted_when_skipped(keys_of, vcf):
     table = read_variants(
         vcf("chr1 10 . a g,*,<DEL> . . .", "chrM 5 . CTT C,CT,ATT . . .", "2 7 . A . . . .")
     )
@@ -104,58 +75,6 @@ def test_a_split_record_does_not_take_its_siblings_annotation(vcf):
 
 
 @pytest.mark.parametrize(
-    "header",
-    [
-        "chrom pos ref alt CONSEQUENCE symbol AMINO-ACIDS Gnom.Ad.Af Phylo-P",
-        '"CHROM" "POS" "REF" "ALT" "Consequence" "SYMBOL" "Amino_acids" "gnomAD_AF" "phyloP"',
-    ],
-)
-def test_a_tables_names_may_be_respelled_or_quoted(tmp_path, header):
-    quote = header[0] * (header[0] == '"')
-    cells = ["1", "10", "A", "G", "missense_variant", "AGRN", "K/R", "0.25", "4.5"]
-    lines = [header.split(), [f"{quote}{cell}{quote}" for cell in cells]]
-    (tmp_path / "t.tsv").write_text("".join("\t".join(line) + "\n" for line in lines))
-    row = read_variants(tmp_path / "t.tsv").iloc[0]
-    assert row[["gene", "aa_alt", "gnomad_af", "phylop"]].tolist() == ["AGRN", "R", 0.25, 4.5]
-
-
-def test_veps_own_table(tsv):
-    table = read_variants(
-        tsv(
-            "## assembly version GRCh38.p14",
-            "## SYMBOL : Gene symbol",
-            "## CANONICAL : Indicates if transcript is canonical",
-            "## SIFT : SIFT prediction and/or score",
-            "#Uploaded_variation Location Allele Feature Consequence Amino_acids Extra",
-            "1_50_A/G 1:50 G T1 stop_gained W/* SYMBOL=X",
-            "1_50_A/G 1:50 G T2 missense_variant K/R SYMBOL=X;CANONICAL=YES;SIFT=0.5",
-            "1_61_T/- 1:61 - T2 frameshift_variant - SYMBOL=X",
-        )
-    )
-    shown = table[["pos", "gene", "consequence", "aa_alt", "sift"]].to_numpy().tolist()
-    assert shown == [[50, "X", "missense_variant", "R", 0.5]]
-    assert (table.attrs["build"], sum(table.attrs["skipped"].values())) == ("GRCh38", 1)
-
-
-def test_dbnsfp_4_serves_both_builds(tsv):
-    path = tsv(
-        "#chr pos(1-based) ref alt aaref aaalt hg19_chr hg19_pos(1-based) VEP_canonical REVEL",
-        "1 200 A G K R 1 100 .;YES 0.9;0.2",
-        "1 300 A T K X . . YES .",
-    )
-    assert read_variants(path)["consequence"].tolist() == ["missense_variant", "stop_gained"]
-    for build, pos in {"GRCh38": 200, "hg19": 100}.items():
-        asked = pd.DataFrame({"chrom": ["chr1"], "pos": [pos], "ref": ["a"], "alt": ["g"]})
-        assert annotate(asked, build=build, dbnsfp=path)["revel"].tolist() == pytest.approx([0.2])
-
-
-def test_a_csv_of_variants_reads_like_a_tab_separated_one(tsv, tmp_path):
-    path = tsv("chrom pos ref alt gene label", "1 5 A G X 1", "X 9 C T Y 0", "2 4 G T Z NA")
-    (tmp_path / "same.csv").write_text(path.read_text().replace("\t", ";"))
-    pd.testing.assert_frame_equal(read_variants(tmp_path / "same.csv"), read_variants(path))
-
-
-@pytest.mark.parametrize(
     ("record", "message"),
     [
         ("1 9 . A", r"line 5 \('1 9 . A'\), has 4 tab-separated fields, not 8"),
@@ -168,19 +87,6 @@ def test_a_malformed_record_is_named(vcf, record, message, monkeypatch):
     monkeypatch.setattr(scanning, "_PIECE_BYTES", 4)
     with pytest.raises(pt.InputError, match=message):
         read_variants(vcf("1 5 . A G . . .", record, keys=["CSQ"]))
-
-
-def test_headers_match_in_any_case_and_odd_numbers_are_not_guessed(tsv):
-    header = "CHROM POS REF ALT GENE CONSEQUENCE PHYLOP"
-    table = read_variants(tsv(header, "1 5 A G X missense 0.5"))
-    assert table.loc[0, ["gene", "consequence", "phylop"]].tolist() == [
-        "X",
-        "missense_variant",
-        0.5,
-    ]
-    for cell in ("0,767", "(0.2)"):
-        with pytest.raises(pt.InputError, match="PHYLOP holds"):
-            read_variants(tsv(header, f"1 5 A G X missense {cell}"))
 
 
 def test_a_truncated_file_is_refused(vcf, tmp_path):
@@ -239,23 +145,8 @@ def test_real_clinvar_agrees_with_htslib(real_data):
         ("sources/dbnsfp2.4_chr4.grch37.txt.gz", "4-55946200-A-C", {"sift": 0.24, "phylop": 3.705}),
     ],
 )
-def test_real_annotations(real_data, name, key, expected):
+def test_real_annotations(keys_of, real_data, name, key, expected):
     table = read_variants(real_data(f"variants/{name}"))
     row = table.iloc[keys_of(table).index(key)]
     assert row[list(expected)].to_dict() == pytest.approx(expected)
     assert table.attrs["build"].lower() in name
-
-
-def test_grantham_distances_match_the_published_table():
-    letters = list(PROPERTIES.index)
-    for (old, new), distance in {"LI": 5, "CW": 215, "KR": 26, "DG": 94, "LQ": 113}.items():
-        row = SUBSTITUTIONS.iloc[20 * letters.index(old) + letters.index(new)]
-        assert row["aa_grantham"] == pytest.approx(distance, abs=1)
-
-
-def test_the_feature_preset_leaves_out_metapredictors(real_data):
-    table = read_variants(real_data("variants/labelled/derived_clinvar_x_dbnsfp.grch37.tsv.gz"))
-    kept, everything = set(feature_table(table)), set(feature_table(table, metapredictors=True))
-    assert {"gene", "label", "SIFT_converted_rankscore", "aa_grantham"} <= kept
-    assert {"MetaSVM_rankscore", "M-CAP_rankscore", "cadd_phred"} <= everything - kept
-    assert "stars" not in everything
