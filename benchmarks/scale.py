@@ -19,7 +19,7 @@ from phenotree.trajectories.study import Progress
 def preparation():
     """CPU seconds to quantify, impute and optimally scale the infarction table, warm."""
     progress = Progress.start("infarction")
-    model, table, seconds = progress.model, progress.table, []
+    model, table, seconds = progress.model, progress.source.table, []
     for _ in range(4):
         start = time.process_time()
         model.fit_quantifier(table).fit_imputer(table)

@@ -19,8 +19,8 @@ def load(name: str) -> pd.DataFrame:
     if name in ("infarction", "support2"):
         progress = Progress.start(name)
         screening = progress.model.screening_
-        fits = screening.fits(screening.schema.encode(progress.table))
-        table = progress.table.loc[fits, screening.schema.names]
+        fits = screening.fits(screening.schema.encode(progress.source.table))
+        table = progress.source.table.loc[fits, screening.schema.names]
     elif name == "dbnsfp":
         table = pt.datasets.load(name).drop(columns=["gene", "pathogenic"])
     else:

@@ -171,7 +171,7 @@ def visits():
 
 def speed():
     progress = Progress.start("infarction")
-    model, table = progress.model.fit(progress.table), progress.table
+    model, table = progress.model.fit(progress.source.table), progress.source.table
     schema, codes = model.screening_.schema, model.fitting_rows(table)[0]
     many = table.sample(200_000, replace=True, random_state=0)
 

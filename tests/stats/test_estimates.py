@@ -13,7 +13,9 @@ VALUES = np.column_stack([RNG.normal(5, 2, 40), RNG.random(40) < 0.2])
 
 def means(values, patients):
     everyone = np.ones((1, len(values)))
-    return weighted_means(everyone, values, is_share=np.array([False, True]), patients=patients)
+    return weighted_means(
+        everyone, values, is_proportion=np.array([False, True]), patients=patients
+    )
 
 
 def test_intervals_match_student_and_wilson():

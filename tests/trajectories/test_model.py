@@ -40,7 +40,7 @@ def test_column_order_and_unusable_columns_leave_the_result_unchanged(fork, fork
     pd.testing.assert_frame_equal(other.transform(table), fork_model.transform(table))
 
 
-def test_a_stray_code_shapes_the_tree_no_more_than_a_gap(fork, fork_model):
+def test_a_missing_value_code_shapes_the_tree_no_more_than_a_missing_value(fork, fork_model):
     table = fork.table.fillna({"lab_1": -999})
     other = pt.TrajectoryModel(**ROLES).fit(table)
     np.testing.assert_array_equal(other.routes_.skeleton.nodes, fork_model.routes_.skeleton.nodes)

@@ -13,6 +13,7 @@ from phenotree.report.wording import counted, joined, p_value, percent, stated_p
 from phenotree.stats.metrics import METRICS
 from phenotree.stats.significance import combined_p
 from phenotree.tables import audit
+from phenotree.tables.cohort import Cohort, FollowUp
 
 NAMES = {
     "zero": "Zero", "minimum": "Minimum", "maximum": "Maximum", "mean": "Mean", "median": "Median",
@@ -81,9 +82,9 @@ def missingness_finding(source: Source, data: Labelled, found: pd.DataFrame) -> 
 
 
 def leak_warning(source: Source, data: Labelled) -> str:
-    return audit.leak_warning(
-        audit.audit(source.table, data.schema, [data.outcome]), data.schema.names
-    )
+    outcome = data.outcome
+    cohort = Cohort.like(source.table, {}, data.schema, FollowUp([outcome]))
+    return audit.leak_warning(audit.audit(cohort), data.schema.names)
 
 
 def score_table(comparison: Comparison, *, training: bool = False) -> pd.DataFrame:

@@ -24,10 +24,10 @@ def percent(proportion: float) -> str:
     )
 
 
-def interval(value: float, low: float, high: float, *, is_share: bool = False) -> str:
+def interval(value: float, low: float, high: float, *, is_proportion: bool = False) -> str:
     if math.isnan(value):
         return NOT_ESTIMABLE
-    write = percent if is_share else number
+    write = percent if is_proportion else number
     return f"{write(value)} ({write(low)} to {write(high)})"
 
 

@@ -49,6 +49,16 @@ def counts_text(counts: ArrayLike) -> list[str]:
     ]
 
 
+def revealing_moments(event_times: np.ndarray, moments: np.ndarray) -> np.ndarray:
+    """Mark the moments to leave out of a curve, so that no step of it is a small count."""
+    counts = np.searchsorted(np.sort(event_times), moments, side="right")
+    marks, shown = np.zeros(len(moments), dtype=bool), 0
+    for index, count in enumerate(counts):
+        marks[index] = is_disclosive(count - shown, len(event_times) - shown)
+        shown = shown if marks[index] else count
+    return marks
+
+
 def suppress(counts: ArrayLike, hidden: np.ndarray | None = None) -> np.ndarray:
     """Mark the cells to withhold from a list or table of counts whose totals are known.
 
@@ -61,17 +71,26 @@ def suppress(counts: ArrayLike, hidden: np.ndarray | None = None) -> np.ndarray:
     # A cell that covers for another in its row needs cover in its column, and so on.
     while marks.any() and sum(_cover(line, marked) for line, marked in lines):
         pass
+    if min(table.shape) > 2 and (_determined(marks) & is_small(table[marks])).any():
+        marks = np.outer(marks.any(axis=1), marks.any(axis=0))
     return marks.reshape(np.shape(counts))
 
 
 def _cover(counts: np.ndarray, hidden: np.ndarray) -> bool:
     """Withhold the smallest other cell of a line, if its total would give the hidden ones away."""
-    held = counts[hidden]
+    is_safe = hidden.sum() >= 2 and counts[hidden].sum() >= FEWEST_PATIENTS
+    if is_safe or hidden.all() or not hidden.any() or not counts.any():
+        return False
     spare = np.flatnonzero(~hidden & (counts > 0))
-    is_exposed = held.any() and (np.count_nonzero(held) < 2 or held.sum() < FEWEST_PATIENTS)
-    if is_exposed and len(spare):
-        hidden[spare[counts[spare].argmin()]] = True
-    return bool(is_exposed and len(spare))
+    hidden[spare[counts[spare].argmin()] if len(spare) else slice(None)] = True
+    return True
+
+
+def _determined(marks: np.ndarray) -> np.ndarray:
+    """Say, for each withheld cell, whether some sum and difference of totals leaves it alone."""
+    rows, columns = np.nonzero(marks)
+    totals = np.hstack([np.eye(len(marks))[rows], np.eye(marks.shape[1])[columns]])
+    return np.einsum("ij,ji->i", totals, np.linalg.pinv(totals)) > 1 - 1e-9
 
 
 class Grouping:
@@ -85,8 +104,9 @@ class Grouping:
         member = sparse.csr_array(membership.astype(bool))
         self._count, held = member.shape[0], member.sum(axis=0)
         self._is_partition = held.max(initial=0) <= 1
-        rests = (held == 0)[None] if self._is_partition else ~member.toarray()
-        member = sparse.vstack([member, sparse.csr_array(rests)], format="coo")
+        # One more group: whoever a partition leaves out, or else everyone.
+        last = (held == 0 if self._is_partition else held >= 0)[None]
+        member = sparse.vstack([member, sparse.csr_array(last)], format="coo")
         # Rows are summed into (group, patient) pairs, and the pairs that are not 0 into groups.
         width = int(patients.max(initial=0)) + 1
         pairs, which = np.unique(
@@ -133,18 +153,24 @@ class Grouping:
         return self._groups @ (self._pairs @ indicators.astype(np.float32) > 0).astype(np.float32)
 
     def _withhold(self, counts: np.ndarray) -> np.ndarray:
-        """Judge the counts of each level in the groups and their rests. Mark the groups'."""
-        sizes, size = self._sizes[:, 0], self._count
-        tables = (
-            [np.arange(size + 1)] if self._is_partition else np.arange(2 * size).reshape(2, -1).T
-        )
-        marks = np.zeros(counts.shape, dtype=bool)
-        for rows in tables:
-            table = counts[rows]
-            # A level that is withheld overall must not be the sum of its groups, nor the reverse.
-            hidden = suppress(sizes[rows])[:, None] | suppress(table.sum(axis=0))
-            marks[rows] = suppress(table, hidden) & (sizes[rows] > 0)[:, None]
-        return marks[:size]
+        """Judge a (groups and one more, levels) table. Return the marks of the groups."""
+        sizes = self._sizes[:, 0]
+        if self._is_partition:
+            return _suppress_groups(counts, sizes)[:-1]
+        marks = [
+            _suppress_groups(np.array([row, counts[-1] - row]), np.array([size, sizes[-1] - size]))
+            for row, size in zip(counts[:-1], sizes[:-1], strict=True)
+        ]
+        return np.array([pair[0] for pair in marks])
+
+
+def _suppress_groups(counts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Hide all of a group whose size is withheld, and of a level whose total is."""
+    marks, occupied = np.zeros(counts.shape, dtype=bool), sizes > 0
+    table = counts[occupied]
+    hidden = suppress(sizes[occupied])[:, None] | suppress(table.sum(axis=0))
+    marks[occupied] = suppress(table, hidden)
+    return marks
 
 
 def _summing(targets: np.ndarray, sources: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:

@@ -21,12 +21,15 @@ class Estimate(NamedTuple):
     def column(self, index: int) -> Estimate:
         return Estimate(*(field[:, index] for field in self))
 
+    def without(self, hidden: np.ndarray) -> Estimate:
+        return Estimate(*(np.where(hidden, np.nan, field) for field in self))
 
-def wilson_interval(share: Any, count: Any) -> tuple[Any, Any]:
+
+def wilson_interval(proportion: Any, count: Any) -> tuple[Any, Any]:
     """Return the score interval of Wilson (1927), which holds up for rare events."""
     pad = Z95**2 / count
-    half = np.sqrt(pad * share * (1 - share) + pad**2 / 4)
-    return (share + pad / 2 - half) / (1 + pad), (share + pad / 2 + half) / (1 + pad)
+    half = np.sqrt(pad * proportion * (1 - proportion) + pad**2 / 4)
+    return (proportion + pad / 2 - half) / (1 + pad), (proportion + pad / 2 + half) / (1 + pad)
 
 
 def auc(events: np.ndarray, scores: np.ndarray, weights: np.ndarray | float = 1.0) -> float:
@@ -40,7 +43,7 @@ def weighted_means(
     membership: np.ndarray | sparse.csr_array,
     values: np.ndarray,
     *,
-    is_share: np.ndarray,
+    is_proportion: np.ndarray,
     patients: np.ndarray,
     weights: np.ndarray | None = None,
 ) -> Estimate:
@@ -53,7 +56,7 @@ def weighted_means(
     membership = membership.astype(float, copy=False)
     seen = ~np.isnan(values)
     cell_weights = seen * (1.0 if weights is None else weights)
-    offset = np.where(is_share, 0, np.nansum(values, axis=0) / np.maximum(seen.sum(axis=0), 1))
+    offset = np.where(is_proportion, 0, np.nansum(values, axis=0) / np.maximum(seen.sum(axis=0), 1))
     centred = np.where(seen, values - offset, 0)
     by_patient = membership @ sparse.csr_array(
         (np.ones(len(patients)), (np.arange(len(patients)), patients)),
@@ -71,5 +74,5 @@ def weighted_means(
         half = stdtrit(count - 1, 0.975) * np.sqrt(variance / (count - 1))
         low, high = wilson_interval(np.clip(mean, 0, 1), count)
     return Estimate(
-        mean, np.where(is_share, low, mean - half), np.where(is_share, high, mean + half)
+        mean, np.where(is_proportion, low, mean - half), np.where(is_proportion, high, mean + half)
     )

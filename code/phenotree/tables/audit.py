@@ -1,26 +1,27 @@
 """What a reader should know about a table before trusting anything computed from it.
 
-Reports are passed around, so notes give counts, and no value that few rows share.
+Reports are passed around, so notes give no small count, and no value that few rows share.
 """
 
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from phenotree.core.errors import listing
+from phenotree.stats.disclosure import count_text
 from phenotree.stats.estimates import auc, wilson_interval
 from phenotree.tables.cells import as_numbers, is_missing
-from phenotree.tables.io.reading import find_column
+from phenotree.tables.cohort import Cohort
 from phenotree.tables.outcomes import Outcome
 from phenotree.tables.outliers import limits
 from phenotree.tables.schema import Column, Schema
 
 GIVES_AWAY = "may give away the outcome"
 _REVEALING_AUC = 0.95
-# A group reveals an outcome if it holds this share of it, and is surely this pure. It must also be
-# halfway from the whole table to certainty, or any large group would reveal a common outcome.
+# A group reveals an outcome if it holds this proportion of it, and is surely this pure. It must
+# also be halfway from the whole table to certainty, or any large group would reveal a common one.
 _REVEALING_PURITY, _REVEALING_REACH = 0.8, 0.1
 
 
@@ -30,23 +31,34 @@ class Note(NamedTuple):
     detail: str
 
 
-def audit(table: pd.DataFrame, schema: Schema, outcomes: Sequence[Outcome] = ()) -> pd.DataFrame:
+def audit(cohort: Cohort, schema: Schema | None = None) -> pd.DataFrame:
     """List suspicious values, and columns whose value or absence nearly gives away an outcome."""
-    codes = schema.encode(table)
-    notes = []
-    for outcome in outcomes:
-        values = outcome.values(table)
+    schema = schema or cohort.schema
+    codes, notes = cohort.encode(schema), []
+    for endpoint in cohort.endpoints:
+        outcome, values = endpoint.outcome, endpoint.values
         for index, column in enumerate(schema.columns):
             if detail := _giveaway(column, codes[:, index], outcome, values):
                 notes.append(Note(column.name, GIVES_AWAY, detail))
-        if unknown := int(np.isnan(values).sum()):
-            detail = f"{_rows(unknown)}, counted as neither event nor non-event."
+        if np.isnan(values).any():
+            detail = f"{_rows(np.isnan(values))}, counted as neither event nor non-event."
             notes.append(Note(outcome.name, "outcome unknown", detail))
+    read = [endpoint.outcome.name for endpoint in cohort.endpoints]
+    detail = "It has one value only, and is left out."
+    notes += [
+        Note(name, "constant outcome", detail)
+        for name in cohort.named("outcome")
+        if name not in read
+    ]
     for index, column in enumerate(schema.columns):
-        notes += _suspicious(column, table[find_column(table, column.name)], codes[:, index])
-    if repeats := int(table.duplicated().sum()):
+        notes += _suspicious(column, cohort.column(column.name), codes[:, index])
+    if cohort.n_copies:
+        count = count_text(cohort.n_copies, cohort.n_patients).capitalize()
+        detail = f"{count} repeat another. Copies stay together in splits, and count once in tests."
+        notes.append(Note("", "copied patients", detail))
+    elif (repeats := cohort.table.duplicated().to_numpy()).any():
         notes.append(Note("", "duplicate rows", f"{_rows(repeats)} repeating another; all kept."))
-    notes += [Note("", "reading the file", note) for note in table.attrs.get("notes", [])]
+    notes += [Note("", "reading the file", note) for note in cohort.table.attrs.get("notes", [])]
     return pd.DataFrame(notes, columns=list(Note._fields))
 
 
@@ -75,21 +87,22 @@ def _suspicious(column: Column, cells: pd.Series, codes: np.ndarray) -> Iterator
         return
     dropped = np.isnan(codes) & ~is_missing(cells)
     numbers = as_numbers(cells)
-    words = int((dropped & np.isnan(numbers)).sum())
-    if words:
+    if (words := dropped & np.isnan(numbers)).any():
         yield Note(column.name, "text among numbers", f"{_rows(words)}, treated as missing.")
-    if strays := int(dropped.sum()) - words:
-        detail = f"{_rows(strays)} far from all others, as a code like -999 is; treated as missing."
-        yield Note(column.name, "stray values", detail)
+    if (outliers := dropped & ~words).any():
+        detail = (
+            f"{_rows(outliers)} far from all others, as a code like -999 is; treated as missing."
+        )
+        yield Note(column.name, "missing-value codes", detail)
     low, high = limits(column.span)
-    if extremes := int((~dropped & ((numbers < low) | (numbers > high))).sum()):
-        detail = f"{_rows(extremes)} far from all others; kept, but counted as less extreme."
+    if (extremes := ~dropped & ((numbers < low) | (numbers > high))).any():
+        detail = f"{_rows(extremes)} far from all others; kept, but clipped."
         yield Note(column.name, "extreme values", detail)
     if column.kind == "continuous":
         seen = codes[~np.isnan(codes)]
         others = seen[seen != 0]
         if len(others) < len(seen) < 1.1 * len(others) and others.min() > 2 * others.std():
-            detail = f"{_rows(len(seen) - len(others))}; kept, but 0 may stand for 'not measured'."
+            detail = f"{_rows(codes == 0)}; kept, but 0 may stand for 'not measured'."
             yield Note(column.name, "zeros far below the rest", detail)
 
 
@@ -98,14 +111,14 @@ def _giveaway(
 ) -> str | None:
     known = ~np.isnan(values)
     codes, values = codes[known], values[known]
-    gaps = np.isnan(codes)
+    missing = np.isnan(codes)
     if not outcome.is_event:
-        if column.kind == "nominal" or (~gaps).sum() < 20 or np.ptp(values[~gaps]) == 0:
+        if column.kind == "nominal" or (~missing).sum() < 20 or np.ptp(values[~missing]) == 0:
             return None
         rho = pd.Series(codes).rank().corr(pd.Series(values).rank())
         return f"Rank correlation with {outcome.name}: {rho:.2f}." if abs(rho) > 0.95 else None
 
-    groups = {"where it is missing": gaps, "where it is recorded": ~gaps}
+    groups = {"where it is missing": missing, "where it is recorded": ~missing}
     groups |= {f"where it is {level}": codes == code for code, level in enumerate(column.levels)}
     for having, cases in (("with", values == 1), ("without", values == 0)):
         for where, group in groups.items():
@@ -116,14 +129,15 @@ def _giveaway(
                 and wilson_interval(hits / size, size)[0]
                 >= max(_REVEALING_PURITY, (1 + cases.mean()) / 2)
             ):
-                return f"Of {_rows(size)} {where}, {hits:,} are {having} {outcome.definition}."
-    events = values[~gaps] == 1
+                rows, count = _rows(group).lower(), count_text(hits, size)
+                return f"Of {rows} {where}, {count} are {having} {outcome.definition}."
+    events = values[~missing] == 1
     if column.kind != "nominal" and min(events.sum(), (~events).sum()) >= 10:
-        area = auc(events, codes[~gaps])
+        area = auc(events, codes[~missing])
         if max(area, 1 - area) >= _REVEALING_AUC:
             return f"Alone it predicts {outcome.definition} with AUC {max(area, 1 - area):.2f}."
     return None
 
 
-def _rows(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"
+def _rows(marks: np.ndarray) -> str:
+    return f"{count_text(int(marks.sum()), len(marks)).capitalize()} rows"

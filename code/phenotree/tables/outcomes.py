@@ -171,6 +171,7 @@ def _outcome_column(
 def _one_level_column(cells: pd.Series, stated: list[Any], has_time: bool) -> Column:
     """Read a tick or a blank, as for a variable; or an event that all had, each in their time."""
     level = next(iter(count_levels(cells)))
+    level = level.item() if isinstance(level, np.generic) else level
     level = int(level) if isinstance(level, float) and level.is_integer() else level
     subject, meaning = words.split_legend(cells.name)[0], words.meaning_of(level, {})
     is_plain = words.news_of(subject) in (News.BAD, News.NEUTRAL)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from phenotree.core.errors import InputError
-from phenotree.tables.cells import as_numbers, is_missing
+from phenotree.tables.cells import is_missing
 from phenotree.tables.io.reading import find_column
 
 Names = Hashable | Iterable[Hashable] | None
@@ -39,20 +39,3 @@ def group_numbers(table: pd.DataFrame, name: Hashable | None) -> np.ndarray:
     alone = is_missing(ids)
     numbers[alone] = len(table) + np.arange(alone.sum())
     return pd.factorize(numbers)[0]
-
-
-def visit_order(table: pd.DataFrame, visit: Hashable | None) -> np.ndarray:
-    """Return a number that rises with each row's visit: its own, its date, or its place."""
-    if visit is None:
-        return np.arange(len(table), dtype=float)
-    cells = table[find_column(table, visit)]
-    order = as_numbers(cells) if cells.dtype.kind != "M" else np.full(len(table), np.nan)
-    if (np.isnan(order) & ~is_missing(cells)).any():
-        dates = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
-        if (wrong := dates.isna().to_numpy() & ~is_missing(cells)).any():
-            raise InputError(
-                f"Visits must be numbers, or dates written as 2024-01-31, but data row "
-                f"{wrong.argmax() + 1} of {cells.name!r} holds {str(cells.iloc[wrong.argmax()])!r}."
-            )
-        order = (dates - dates.min()).dt.total_seconds().to_numpy()
-    return order

@@ -4,26 +4,27 @@ Tests use each patient's first row, so that they are of independent rows. A vari
 the tree is bound to differ along it: its p-value describes, and proves nothing.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, expit
+from scipy.special import chdtrc
 
 from phenotree.stats.estimates import FEWEST_PATIENTS, Z95
+from phenotree.stats.logistic import logistic_slopes
 from phenotree.stats.significance import centred_ranks, combined_p, exact_p, q_values, rank_sum_p
 from phenotree.trajectories.cohort import PlacedCohort
 from phenotree.trajectories.describe.curves import variance_explained
 from phenotree.trajectories.describe.measures import Measure
 from phenotree.trajectories.survival import first_follow_up, log_rank_p
 
-# A graded variable with this share at one level is too sparse for a rank test's approximation.
+# A graded variable with this proportion at one level is too sparse for a rank test's approximation.
 _SPARSE = 0.8
 
 
 class Associations(NamedTuple):
-    #: A row for each variable: the share of its variance that segments explain, and one test.
+    #: A row for each variable: the proportion of its variance that segments explain, and one test.
     overall: pd.DataFrame
     #: A row for each segment and variable, against all other segments.
     by_segment: pd.DataFrame
@@ -34,18 +35,39 @@ class Associations(NamedTuple):
 
 
 def associations(cohort: PlacedCohort) -> Associations:
-    """Test every variable and outcome. In each table, `q` controls the false-discovery rate."""
+    """Test every variable and outcome. In each table, `q` controls the false-discovery rate.
+
+    `withheld` marks the rows that would give a small count away, and that no report shows.
+
+    Parameters
+    ----------
+    cohort
+        A placed cohort.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> from phenotree.trajectories import PlacedCohort
+    >>> table = pt.datasets.simulate_cohort(100).table
+    >>> model = pt.TrajectoryModel(id="pid", outcomes=["died"], time="years", n_nodes=5).fit(table)
+    >>> {"effect", "p", "q"} <= set(associations(PlacedCohort(model, table)).by_segment)
+    True
+    """
     measures = cohort.measures
     first = cohort.first_rows
     values = np.column_stack([measure.values[first] for measure in measures])
     # Patients lost before the horizon would bias a plain test, so the log-rank test replaces it.
-    weights = measures[0].weights
-    follow_up = first_follow_up(cohort) if weights is not None and np.ptp(weights) > 0 else None
+    is_censored = cohort.survival is not None and np.ptp(cohort.survival.observe()[1]) > 0
+    follow_up = first_follow_up(cohort) if is_censored else None
     if follow_up:
         values[:, 0] = np.nan
 
+    def withheld(groups: Iterable[np.ndarray]) -> np.ndarray:
+        member = np.array(list(groups), dtype=bool).reshape(-1, len(first))
+        return cohort.withheld(member, measures, first).ravel()
+
     def compared(groups: dict[int, np.ndarray]) -> pd.DataFrame:
-        table = contrasts(values, measures, groups)
+        table = contrasts(values, measures, groups).assign(withheld=withheld(groups.values()))
         if follow_up and groups:
             among = np.any(list(groups.values()), axis=0)
             table.loc[:: len(measures), "p"] = [
@@ -61,14 +83,18 @@ def associations(cohort: PlacedCohort) -> Associations:
         for fork, ways in cohort.routes.branches().items()
     ]
     by_fork = pd.concat(forks or [compared({}).assign(fork=0)], ignore_index=True)
-    by_trajectory = _trends(cohort, values, measures, first)
+    by_trajectory = _trends(cohort, values, measures, first).assign(
+        withheld=withheld(rows[first] for rows in cohort.on_trajectory.values())
+    )
     if follow_up:
         times = cohort.pseudotime[first]
         by_trajectory.loc[:: len(measures), "p"] = [
             log_rank_p(follow_up, times, rows[first]) for rows in cohort.on_trajectory.values()
         ]
     tables = (
-        _overall(values, measures, list(segments.values()), by_segment),
+        _overall(values, measures, list(segments.values()), by_segment).assign(
+            withheld=withheld([first >= 0])
+        ),
         by_segment,
         by_fork.rename(columns={"group": "branch"}),
         by_trajectory,
@@ -81,12 +107,12 @@ def associations(cohort: PlacedCohort) -> Associations:
 def contrasts(values: np.ndarray, measures: Sequence[Measure], groups: dict) -> pd.DataFrame:
     """Compare each group with the others together, in every column of `values`.
 
-    The effect is Cohen's d for an amount and Cohen's h for a share. The test is Mann–Whitney's
-    for an amount, and Fisher's exact one for a share or a sparse grade.
+    The effect is Cohen's d for an amount and Cohen's h for a proportion. The test is Mann–Whitney's
+    for an amount, and Fisher's exact one for a proportion or a sparse grade.
     """
     member = np.array(list(groups.values()), dtype=bool).reshape(len(groups), len(values))
     values, member = values[member.any(axis=0)], member[:, member.any(axis=0)].astype(float)
-    is_share = np.array([measure.is_share for measure in measures])
+    is_proportion = np.array([measure.is_proportion for measure in measures])
     seen = ~np.isnan(values)
     total, inside = seen.sum(axis=0), member @ seen
     estimable = np.minimum(inside, total - inside) >= FEWEST_PATIENTS
@@ -99,42 +125,18 @@ def contrasts(values: np.ndarray, measures: Sequence[Measure], groups: dict) -> 
         deviation = np.sqrt(np.maximum((centred**2).sum(axis=0) - between, 0) / (total - 2))
         deviation[deviation == 0] = np.nan
         angles = 2 * np.arcsin(np.sqrt(np.clip([mean, rest], 0, 1)))
-        effect = np.where(is_share, angles[0] - angles[1], (mean - rest) / deviation)
-        enrichment = np.where(is_share, (mean - centre) / (mean + centre), np.nan)
+        effect = np.where(is_proportion, angles[0] - angles[1], (mean - rest) / deviation)
+        enrichment = np.where(is_proportion, (mean - centre) / (mean + centre), np.nan)
 
     p = rank_sum_p(values, member)
     median = pd.DataFrame(values).median().to_numpy()
     unusual = seen & (values != median)
-    is_exact = is_share | (unusual.sum(axis=0) <= (1 - _SPARSE) * total)
+    is_exact = is_proportion | (unusual.sum(axis=0) <= (1 - _SPARSE) * total)
     hits = unusual[:, is_exact]
     p[:, is_exact] = exact_p(member @ hits, inside[:, is_exact], hits.sum(axis=0), total[is_exact])
     p[~estimable | ~unusual.any(axis=0)] = np.nan
     columns = {"mean": mean, "rest": rest, "effect": effect, "enrichment": enrichment, "p": p}
     return _long("group", list(groups), measures, columns)
-
-
-def logistic_slopes(times: np.ndarray, events: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the slope and its standard error for each yes/no column. Separation gives NaN."""
-    seen, x = ~np.isnan(events), (times - times.mean())[:, None]
-    low = [np.where(events == level, x, np.inf).min(axis=0) for level in (0, 1)]
-    high = [np.where(events == level, x, -np.inf).max(axis=0) for level in (0, 1)]
-    overlaps = (low[0] < high[1]) & (low[1] < high[0])
-    seen &= overlaps
-    y = np.where(seen, events, 0)
-    intercept, slope = np.zeros((2, events.shape[1]))
-    for _ in range(50):
-        chance = expit(intercept + slope * x)
-        weight, miss = seen * chance * (1 - chance), seen * (y - chance)
-        total = weight.sum(axis=0) + 1e-12
-        centre = (weight * x).sum(axis=0) / total
-        information = (weight * (x - centre) ** 2).sum(axis=0) + 1e-12
-        step = (miss * (x - centre)).sum(axis=0) / information
-        shift = miss.sum(axis=0) / total
-        intercept, slope = intercept + shift - step * centre, slope + step
-        if max(np.abs(step).max(initial=0), np.abs(shift).max(initial=0)) < 1e-8:
-            break
-    settled = overlaps & (np.abs(step) < 1e-6)
-    return np.where(settled, slope, np.nan), np.where(settled, information**-0.5, np.nan)
 
 
 def _overall(
@@ -143,7 +145,7 @@ def _overall(
     groups: list[np.ndarray],
     by_segment: pd.DataFrame,
 ) -> pd.DataFrame:
-    """For a share, the variance explained is the square of Cramér's V."""
+    """For a proportion, the variance explained is the square of Cramér's V."""
     frame = pd.DataFrame(values)
     fitted = frame.groupby(np.argmax(groups, axis=0)).transform("mean").where(frame.notna())
     explained = (fitted.var() / frame.var().replace(0, np.nan)).to_numpy()
@@ -157,14 +159,14 @@ def _overall(
 def _trends(
     cohort: PlacedCohort, values: np.ndarray, measures: Sequence[Measure], first: np.ndarray
 ) -> pd.DataFrame:
-    is_share = np.array([measure.is_share for measure in measures])
+    is_proportion = np.array([measure.is_proportion for measure in measures])
     shape = (len(cohort.on_trajectory), len(measures))
     rho, p, slope, error = np.full((4, *shape), np.nan)
     for index, rows in enumerate(cohort.on_trajectory.values()):
         times, along = cohort.pseudotime[first][rows[first]], values[rows[first]]
         if len(times) >= 2 * FEWEST_PATIENTS and np.ptp(times) > 1e-9:
             rho[index], p[index] = _rank_trend(times, along)
-            tested = is_share & ~np.isnan(p[index])
+            tested = is_proportion & ~np.isnan(p[index])
             slope[index, tested], error[index, tested] = logistic_slopes(times, along[:, tested])
     with np.errstate(over="ignore"):
         odds = np.exp([slope, slope - Z95 * error, slope + Z95 * error])
@@ -198,7 +200,7 @@ def _long(
     return pd.DataFrame({
         key: [group for group in groups for _ in measures],
         "variable": [measure.label for measure in measures] * len(groups),
-        "is_share": [measure.is_share for measure in measures] * len(groups),
+        "is_proportion": [measure.is_proportion for measure in measures] * len(groups),
         "shaped_tree": [measure.role == "variable" for measure in measures] * len(groups),
         **{name: array.ravel() for name, array in columns.items()},
     })  # fmt: skip

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -11,29 +12,49 @@ from phenotree.core.errors import unknown_name
 from phenotree.geometry.tree.layout import metro_layout
 from phenotree.geometry.tree.placement import project
 from phenotree.geometry.tree.skeleton import Skeleton
-from phenotree.learning.splits import one_row_each
+from phenotree.stats.disclosure import Grouping, Membership
 from phenotree.stats.estimates import Estimate, weighted_means
 from phenotree.tables.cells import level_key
-from phenotree.tables.io.reading import find_column
-from phenotree.tables.roles import group_numbers, visit_order
+from phenotree.tables.cohort import Endpoint
+from phenotree.tables.roles import Names, as_list
+from phenotree.tables.schema import Schema
 from phenotree.trajectories.describe.measures import Measure, measures_of
 from phenotree.trajectories.describe.naming import leading_features
-from phenotree.trajectories.model import TrajectoryModel
+from phenotree.trajectories.model import Table, TrajectoryModel
+from phenotree.trajectories.validate.stability import Stability
 
 
 class PlacedCohort:
-    """The rows of `table`, with their outcomes, on the tree of `model`.
+    """The rows of a table, with their outcomes, on the tree of a fitted model.
 
-    `labels` gives columns their names for readers. Summaries use observed values only.
+    Summaries use observed values only. `means` withholds whatever would give a small count away.
+
+    Parameters
+    ----------
+    model
+        A fitted `TrajectoryModel`.
+    table
+        The rows to place. They may lack the id, the outcomes and the described columns.
+    labels
+        The names of columns, for readers.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> from phenotree.trajectories import PlacedCohort
+    >>> table = pt.datasets.simulate_cohort(100).table
+    >>> model = pt.TrajectoryModel(id="pid", outcomes=["died"], time="years", n_nodes=5).fit(table)
+    >>> len(PlacedCohort(model, table, labels={"lab_1": "Sodium (mmol/L)"}).pseudotime)
+    100
     """
 
     def __init__(
-        self, model: TrajectoryModel, table: pd.DataFrame, labels: Mapping[str, str] | None = None
+        self, model: TrajectoryModel, table: Table, labels: Mapping[str, str] | None = None
     ) -> None:
-        self.model, self.table, self.labels = model, table, labels or {}
-        self._columns = {level_key(name): index for index, name in enumerate(table)}
-        self.placed = model.transform(table)
-        self.points = model.geometry_.embedding.embed(model.screening_.schema.encode(table)).points
+        self.model, self.data, self.labels = model, model.read(table), labels or {}
+        self.placed = model.transform(self.data)
+        codes = self.data.encode(model.screening_.schema)
+        self.points = model.geometry_.embedding.embed(codes).points
         self.projection = project(self.points, model.routes_.skeleton)
         #: An unbranched tree is one segment, so it is compared in stages instead.
         self.is_branched = len(model.routes_.segments) > 1
@@ -41,33 +62,42 @@ class PlacedCohort:
         self.routes = model.parts_
         self.segment = self.routes.edge_segments[self.projection.edge]
         self.pseudotime = self.placed["pseudotime"].to_numpy()
-        self.patients = group_numbers(table, model.id if self.has(model.id) else None)
+        #: Each row's patient. Copies of one patient are one.
+        self.patients = self.data.groups
+        #: The position of each patient's first visit, for tests that need independent rows.
+        self.first_rows = self.data.first_rows
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return self.data.table
 
     def label(self, column: Hashable) -> str:
         return self.labels.get(str(column), str(column))
 
-    def has(self, column: Hashable | None) -> bool:
-        return column is not None and level_key(column) in self._columns
-
     @property
     def unit(self) -> str:
         """What a row is."""
-        return "patient" if self.patients.max() + 1 == len(self.table) else "record"
+        return "patient" if self.data.n_patients == len(self) else "record"
 
-    @cached_property
-    def visits(self) -> np.ndarray:
-        """A number that rises with each row's visit."""
-        return visit_order(self.table, self.model.visit if self.has(self.model.visit) else None)
+    @property
+    def survival(self) -> Endpoint | None:
+        """The first outcome, if it has follow-up time."""
+        return next((each for each in self.data.endpoints if each.times is not None), None)
 
-    @cached_property
-    def first_rows(self) -> np.ndarray:
-        """The position of each patient's first row, for tests that need independent rows."""
-        in_time = np.argsort(self.visits, kind="stable")
-        return np.sort(in_time[one_row_each(self.patients[in_time])])
+    def with_ids(self, results: pd.DataFrame) -> pd.DataFrame:
+        return with_ids(self.model, self.table, results)
+
+    def patient_table(self, stability: Stability | None = None) -> pd.DataFrame:
+        """Return each row's place, with the uncertainty that refits showed beside it."""
+        refits = [stability.patients.add_prefix("refit_")] if stability else []
+        return self.with_ids(pd.concat([self.placed, *refits], axis="columns"))
 
     @cached_property
     def reach(self) -> np.ndarray:
-        """The share of each edge that is drawn. An extension stops short of its outliers."""
+        """The proportion of each edge that is drawn. An extension stops short of its outliers."""
         skeleton = self.routes.skeleton
         reach = np.ones(len(skeleton.edges))
         for edge in np.flatnonzero(skeleton.degrees[skeleton.edges[:, 1]] == 1):
@@ -98,25 +128,25 @@ class PlacedCohort:
     def variables(self) -> list[Measure]:
         """The measures that shape the tree and those that are only described, in table order."""
         screening, measures = self.model.screening_, list[Measure]()
-        for schema, role in ((screening.schema, "variable"), (screening.described, "described")):
-            for column in schema.columns:
-                if self.has(column.name) and screening.roles.get(column.name) != "outcome":
-                    codes = column.encode(self.table[find_column(self.table, column.name)])
-                    measures += measures_of(
-                        column, codes, self.label(column.name), role, self.patients
-                    )
-        return sorted(measures, key=lambda measure: self._columns[level_key(measure.column)])
+        position = {level_key(name): index for index, name in enumerate(self.table)}
+        shaping = set(screening.schema.names)
+        columns = [
+            column
+            for column in screening.usable.columns
+            if level_key(column.name) in position and screening.roles.get(column.name) != "outcome"
+        ]
+        columns.sort(key=lambda column: position[level_key(column.name)])
+        for column, codes in zip(columns, self.data.encode(Schema(columns)).T, strict=True):
+            role = "variable" if column.name in shaping else "described"
+            measures += measures_of(column, codes, self.label(column.name), role, self.patients)
+        return measures
 
     @cached_property
     def outcomes(self) -> list[Measure]:
-        follow_up, measures = self.model.follow_up_, []
-        for which, outcome in enumerate(follow_up.outcomes):
-            needs_time = which == 0 and follow_up.time is not None
-            if not self.has(outcome.name) or (needs_time and not self.has(follow_up.time)):
-                continue
-            values, weights = follow_up.observe(self.table, which, strata=self.segment)
-            label = follow_up.title(which, self.labels)
-            role = "variable" if self.model.outcomes_in_tree else "outcome"
+        role, measures = "variable" if self.model.outcomes_in_tree else "outcome", []
+        for endpoint in self.data.endpoints:
+            values, weights = endpoint.observe(strata=self.segment)
+            outcome, label = endpoint.outcome, endpoint.title(self.labels)
             measures.append(
                 Measure(outcome.name, label, values, outcome.is_event, role, weights=weights)
             )
@@ -136,6 +166,9 @@ class PlacedCohort:
                 return measure
         raise unknown_name("variable", name, [measure.column for measure in self.measures])
 
+    def measures_named(self, names: Names) -> list[Measure]:
+        return [self.measure(name) for name in as_list(names)]
+
     @cached_property
     def on_trajectory(self) -> dict[str, np.ndarray]:
         """For each trajectory, the rows whose nearest edge lies on it."""
@@ -148,7 +181,7 @@ class PlacedCohort:
     def segment_names(self) -> dict[int, str]:
         """Each segment's leading features, as in "older, high creatinine"."""
         groups = [self.segment == segment for segment in self.routes.segments]
-        names = leading_features(self.variables, groups, [~group for group in groups])
+        names = leading_features(self._nameable, groups, [~group for group in groups])
         return dict(zip(self.routes.segments, names, strict=True))
 
     @cached_property
@@ -160,31 +193,77 @@ class PlacedCohort:
             else rows
             for rows in self.on_trajectory.values()
         ]
-        names = leading_features(self.variables, ends, [~end for end in ends])
+        names = leading_features(self._nameable, ends, [~end for end in ends])
         return dict(zip(self.on_trajectory, names, strict=True))
 
-    def means(
-        self, membership: np.ndarray | sparse.csr_array, measures: Sequence[Measure]
-    ) -> Estimate:
-        """Average measures over groups of rows, given as a (groups, rows) matrix."""
+    @property
+    def by_segment(self) -> np.ndarray:
+        """The segments or stages, as a (groups, rows) matrix."""
+        return np.equal.outer(self.routes.segments, self.segment)
+
+    @property
+    def by_node(self) -> sparse.csr_array:
+        return membership_of(self.placed["node"].to_numpy(), len(self.routes.skeleton.nodes))
+
+    def grouping(self, membership: Membership) -> Grouping:
+        """Prepare any groups of rows for a report: their sizes, and which must be withheld."""
+        return Grouping(membership, self.patients)
+
+    def withheld(
+        self, membership: Membership, measures: Sequence[Measure], rows: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Mark the (groups, measures) summaries that a report may not show.
+
+        If they are of some `rows` only, `membership` has a column for each of those.
+        """
+        # The other levels of a variable count too, even if they are shown somewhere else.
+        shown, columns = set(measures), {each.column for each in measures if each.role != "outcome"}
+        judged = [*measures, *(m for m in self.variables if m.column in columns and m not in shown)]
+        among = slice(None) if rows is None else rows
+        hidden = Grouping(membership, self.patients[among]).hidden(
+            np.column_stack([measure.values[among] for measure in judged]),
+            [measure.is_proportion for measure in judged],
+            [measure.column for measure in judged],
+        )
+        return hidden[:, : len(measures)]
+
+    def means(self, membership: Membership, measures: Sequence[Measure]) -> Estimate:
+        """Average measures over groups of rows, given as a (groups, rows) matrix, for a report."""
+        return self.private_means(membership, measures).without(self.withheld(membership, measures))
+
+    def private_means(self, membership: Membership, measures: Sequence[Measure]) -> Estimate:
+        """Return `means` with nothing withheld. `membership` may be fractional."""
         weights = None
         if any(measure.weights is not None for measure in measures):
-            ones = np.ones(len(self.table))
+            ones = np.ones(len(self))
             weights = np.column_stack([ones if m.weights is None else m.weights for m in measures])
         return weighted_means(
             membership,
             np.column_stack([measure.values for measure in measures]),
-            is_share=np.array([measure.is_share for measure in measures]),
+            is_proportion=np.array([measure.is_proportion for measure in measures]),
             patients=self.patients,
             weights=weights,
         )
 
-    def means_by_segment(self, measures: Sequence[Measure]) -> Estimate:
-        return self.means(np.equal.outer(self.routes.segments, self.segment), measures)
+    @cached_property
+    def _nameable(self) -> list[Measure]:
+        """The variables that are common enough to name a group by."""
+        is_rare = self.withheld(np.ones((1, len(self))), self.variables)[0]
+        return list(compress(self.variables, ~is_rare))
 
-    def means_by_node(self, measures: Sequence[Measure]) -> Estimate:
-        nodes = membership_of(self.placed["node"].to_numpy(), len(self.routes.skeleton.nodes))
-        return self.means(nodes, measures)
+
+def with_ids(model: TrajectoryModel, table: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
+    """Put the id in front of each row's results, or else its number among the data rows."""
+    matches = [
+        name for name in table if model.id is not None and level_key(name) == level_key(model.id)
+    ]
+    ids = (
+        table[matches[0]]
+        if matches
+        else pd.Series(range(1, len(table) + 1), table.index, name="row")
+    )
+    name = f"{ids.name} (id)" if ids.name in results else ids.name
+    return pd.concat([ids.rename(name).loc[results.index], results], axis="columns")
 
 
 def membership_of(groups: np.ndarray, count: int) -> sparse.csr_array:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,13 +16,14 @@ from phenotree.datasets.sources import TABLE_FILE, Source, open_source
 from phenotree.impute.evaluation import trial
 from phenotree.storage.archive import read_archive
 from phenotree.storage.atomic import write_text
-from phenotree.tables.cells import level_key
+from phenotree.tables.cohort import Cohort
 from phenotree.tables.io.reading import find_column, read_table
-from phenotree.tables.roles import as_list, group_numbers
-from phenotree.trajectories.cohort import PlacedCohort
+from phenotree.tables.roles import as_list
+from phenotree.trajectories.cohort import PlacedCohort, with_ids
 from phenotree.trajectories.describe.manifolds import METHODS
 from phenotree.trajectories.fit.screening import FEWEST_ROWS
-from phenotree.trajectories.model import TrajectoryModel
+from phenotree.trajectories.model import ROLES, TrajectoryModel
+from phenotree.trajectories.validate.prognosis import held_out_auc
 from phenotree.trajectories.validate.stability import Stability
 from phenotree.trajectories.validate.structure import StructureTest
 
@@ -29,7 +31,6 @@ if TYPE_CHECKING:
     from phenotree.report.workspace import Workspace
 
 _VERDICT_FILE = "structure.json"
-_ROLES = ("id", "outcomes", "time", "visit", "ignore", "describe", "events", "horizon", "kinds")
 # The model as each notebook leaves it.
 _CHECKPOINTS = {
     "01_quantify": "steps/quantified.phenotree",
@@ -41,7 +42,20 @@ _CHECKPOINTS = {
 
 @dataclass(frozen=True)
 class Progress:
-    """A study's table, and its model as far as it has been fitted."""
+    """A study's table, and its model as far as the notebooks have fitted it.
+
+    Parameters
+    ----------
+    model
+        The model, fitted up to some step.
+    source
+        The table, with its labels and credit.
+
+    Examples
+    --------
+    >>> Progress.start("simulated").data.n_patients
+    600
+    """
 
     model: TrajectoryModel
     source: Source
@@ -56,7 +70,7 @@ class Progress:
         **options: Any,
     ) -> Self:
         """Read a catalogued data set or a file, and take the model through its first step."""
-        roles = {role: options.pop(role, None) for role in _ROLES}
+        roles = {role: options.pop(role, None) for role in ROLES}
         source = open_source(table, roles, labels=labels, preset=preset)
         model = TrajectoryModel(**source.roles, **options).fit_quantifier(source.table)
         return cls(model, source)
@@ -72,53 +86,71 @@ class Progress:
             self.source.save(work.results)
         self.model.save(work.results / _CHECKPOINTS[notebook])
 
-    @property
-    def table(self) -> pd.DataFrame:
-        return self.source.table
+    @cached_property
+    def data(self) -> Cohort:
+        """The table as the model reads it."""
+        return self.model.read(self.source.table)
+
+    def reading(self) -> str:
+        """Say how the outcomes and the follow-up were read, with the counts."""
+        return self.data.reading(self.source.labels)
 
     def cohort(self) -> PlacedCohort:
-        return PlacedCohort(self.model, self.table, self.source.labels)
-
-    def with_ids(self, results: pd.DataFrame) -> pd.DataFrame:
-        return _with_ids(self.model, self.table, results)
+        return PlacedCohort(self.model, self.data, self.source.labels)
 
     def assess(
         self, effort: str, n_null: int | None, n_resamples: int | None, min_support: float
     ) -> tuple[StructureTest | None, Stability | None]:
         """Test and refit as often as the effort says, unless told otherwise. 0 skips either."""
         n_null, n_resamples = _resampling(effort, n_null, n_resamples)
-        can_test = n_null and self.cohort_size >= FEWEST_ROWS
+        model, data = self.model, self.data
+        has_enough = len(np.unique(data.groups[model.fitting_rows(data)[1]])) >= FEWEST_ROWS
         return (
-            self.model.structure_test(self.table, n_null=n_null) if can_test else None,
-            self.model.stability(self.table, n_resamples=n_resamples, min_support=min_support)
+            model.structure_test(data, n_null=n_null) if n_null and has_enough else None,
+            model.stability(data, n_resamples=n_resamples, min_support=min_support)
             if n_resamples
             else None,
         )
 
-    @property
-    def cohort_size(self) -> int:
-        """The number of patients that shape the tree."""
-        fits = self.model.fitting_rows(self.table)[1]
-        return len(np.unique(group_numbers(self.table, self.model.id)[fits]))
+    @staticmethod
+    def save_assessment(
+        work: Workspace, test: StructureTest | None, stability: Stability | None
+    ) -> None:
+        answers = {
+            name: getattr(test, name, None)
+            for name in ("verdict", "p_value", "gradient_p_value", "n_patients")
+        }
+        write_text(work.results / _VERDICT_FILE, json.dumps(answers, indent=2))
+        if stability:
+            work.save_table(stability.support.reset_index(), "support.csv")
+
+    @staticmethod
+    def saved_verdict(work: Workspace) -> str | None:
+        return json.loads(work.need(_VERDICT_FILE, "04_trust").read_bytes())["verdict"]
+
+    def held_out_auc(self) -> pd.DataFrame:
+        return held_out_auc(self.model, self.data)
 
     def imputer_trial(self) -> pd.DataFrame:
-        codes, _ = self.model.fitting_rows(self.table)
+        codes, _ = self.model.fitting_rows(self.data)
         return trial(
             self.model.imputer_, self.model.screening_.schema, codes, self.model.random_state
         )
 
+    def quantified(self) -> pd.DataFrame:
+        """The scores of the tree's variables."""
+        return self.model.quantifier_.transform(self.data.table)
+
     def imputed(self) -> pd.DataFrame:
-        """The variables of the tree, with their gaps filled, in the table's order."""
-        schema = self.model.screening_.schema
-        table = self.table[schema.names]
-        filled = self.model.imputer_.transform(
-            table.mask(schema.unrecognised(table, schema.encode(table)))
-        )
-        return filled[[name for name in self.table if name in filled]]
+        """The variables of the tree, imputed, in the table's order and after its ids."""
+        schema, table = self.model.screening_.schema, self.data.table
+        unrecognised = schema.unrecognised(table, self.data.encode(schema))
+        imputed = self.model.imputer_.transform(table[schema.names].mask(unrecognised))
+        return with_ids(self.model, table, imputed[[name for name in table if name in imputed]])
 
 
-def check(parameters: Mapping[str, Any]) -> None:
-    """Raise the InputError that the notebooks would, given all their parameters."""
+def check(parameters: Mapping[str, Any]) -> str:
+    """Raise the InputError that the notebooks would, or say how the table was read."""
     known = {*TrajectoryModel().get_params(), "table", "labels", "preset"}
     options = {name: value for name, value in parameters.items() if name in known}
     _resampling(
@@ -127,44 +159,21 @@ def check(parameters: Mapping[str, Any]) -> None:
     check_number("min_support", parameters.get("min_support", 0), 0, 1)
     for method in as_list(parameters.get("manifolds")):
         check_choice("manifold method", method, METHODS)
-    if "table" in options:
-        progress = Progress.start(**options, random_state=parameters.get("seed", 0))
-        drawable = [*progress.model.screening_.usable.names, *as_list(progress.model.outcomes)]
-        for name in as_list(parameters.get("variables")):
-            find_column(
-                progress.table[[find_column(progress.table, each) for each in drawable]], name
-            )
-
-
-def save_assessment(
-    work: Workspace, test: StructureTest | None, stability: Stability | None
-) -> None:
-    answers = {
-        name: getattr(test, name, None)
-        for name in ("verdict", "p_value", "gradient_p_value", "n_patients")
-    }
-    write_text(work.results / _VERDICT_FILE, json.dumps(answers, indent=2))
-    if stability:
-        work.save_table(stability.support.reset_index(), "support.csv")
-
-
-def saved_verdict(work: Workspace) -> str | None:
-    return json.loads(work.need(_VERDICT_FILE, "04_trust").read_bytes())["verdict"]
-
-
-def patient_table(cohort: PlacedCohort, stability: Stability | None) -> pd.DataFrame:
-    """Return each row's place, with the uncertainty that refits showed beside it."""
-    placed = cohort.placed
-    if stability:
-        placed = pd.concat([placed, stability.patients.add_prefix("refit_")], axis="columns")
-    return _with_ids(cohort.model, cohort.table, placed)
+    if "table" not in options:
+        return ""
+    progress = Progress.start(**options, random_state=parameters.get("seed", 0))
+    data = progress.data
+    drawable = data.table[[*data.schema.names, *data.named("outcome")]]
+    for name in as_list(parameters.get("variables")):
+        find_column(drawable.loc[:, ~drawable.columns.duplicated()], name)
+    return progress.reading()
 
 
 def place_file(model: TrajectoryModel, path: Path) -> pd.DataFrame:
     """Place the patients of a file, keeping their ids."""
     table = read_table(path, text=model.text_columns)
     try:
-        return _with_ids(model, table, model.transform(table))
+        return with_ids(model, table, model.transform(table))
     except InputError as error:
         raise InputError(f"{path} does not fit the model. {error}") from error
 
@@ -175,17 +184,3 @@ def _resampling(effort: str, n_null: int | None, n_resamples: int | None) -> tup
         if count not in (None, 0):
             check_number(name, count, fewest, whole=True)
     return nulls if n_null is None else n_null, resamples if n_resamples is None else n_resamples
-
-
-def _with_ids(model: TrajectoryModel, table: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
-    """Put the id in front of each row's results, or else its number among the data rows."""
-    matches = [
-        name for name in table if model.id is not None and level_key(name) == level_key(model.id)
-    ]
-    ids = (
-        table[matches[0]]
-        if matches
-        else pd.Series(range(1, len(table) + 1), table.index, name="row")
-    )
-    name = f"{ids.name} (id)" if ids.name in results else ids.name
-    return pd.concat([ids.rename(name).loc[results.index], results], axis="columns")

@@ -1,13 +1,16 @@
-"""Time to event by segment. Only real follow-up time is used: pseudotime is not time."""
+"""Time to event by segment, from each patient's first visit. Pseudotime is not time."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.sparse.csgraph import connected_components
 from scipy.special import ndtr
 
 from phenotree.core.errors import InputError
+from phenotree.stats import survival
+from phenotree.stats.censoring import EVENT
+from phenotree.stats.disclosure import is_small, revealing_moments
 from phenotree.stats.estimates import FEWEST_PATIENTS, Z95, Estimate
 from phenotree.trajectories.cohort import PlacedCohort
 
@@ -19,132 +22,113 @@ class SurvivalCurves(NamedTuple):
     """(moments, segments) arrays, on an even grid that shows no patient's own time."""
 
     moments: np.ndarray
-    survival: Estimate
+    #: Aalen–Johansen's, which with no competing event is one minus Kaplan–Meier's.
+    incidence: Estimate
     cumulative_hazard: Estimate
+    #: Where a report may not show a curve, since its step would stand for under five events.
+    withheld: np.ndarray
 
 
-class _RiskSets(NamedTuple):
-    """At each time of an event, as (times, segments) arrays."""
+def survival_curves(cohort: PlacedCohort, membership: np.ndarray | None = None) -> SurvivalCurves:
+    """Return curves for each segment, or each group of `membership`, while ten are at risk."""
+    times, status, member = _follow_up(cohort, membership)
+    moments = np.linspace(
+        0, float(f"{np.quantile(times, 0.98):.2g}") if len(times) else 0, _MOMENTS
+    )
+    is_sparse = np.column_stack(
+        [survival.at_risk(times[rows], moments) < _FEWEST_AT_RISK for rows in member]
+    )
 
-    times: np.ndarray
-    at_risk: np.ndarray
-    events: np.ndarray
+    def by_group(curve: Callable[..., Estimate]) -> Estimate:
+        curves = [curve(times[rows], status[rows], moments) for rows in member]
+        return Estimate(*np.stack(curves, axis=2)).without(is_sparse)
 
-
-def survival_curves(cohort: PlacedCohort) -> SurvivalCurves:
-    """Return Kaplan–Meier and Nelson–Aalen curves, for as long as ten patients are at risk."""
-    times, events, member = _follow_up(cohort)
-    sets = _risk_sets(times, events, member)
-    moments = np.linspace(0, float(f"{np.quantile(times, 0.98):.2g}"), _MOMENTS)
-    followed = _at_risk(times, member, moments) >= _FEWEST_AT_RISK
-
-    def running_total(steps: np.ndarray) -> np.ndarray:
-        totals = np.vstack([np.zeros(member.shape[1]), np.cumsum(steps, axis=0)])
-        return np.where(
-            followed, totals[np.searchsorted(sets.times, moments, side="right")], np.nan
-        )
-
-    at_risk = np.maximum(sets.at_risk, 1)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        log_loss = running_total(-np.log1p(-sets.events / at_risk))
-        greenwood = running_total(sets.events / (at_risk * (at_risk - sets.events)))
-        hazard = running_total(sets.events / at_risk)
-        # Intervals on the log scale stay within bounds. Before the first event there is none.
-        widen = np.exp(Z95 * np.sqrt(greenwood) / log_loss)
-        survival = Estimate(np.exp(-log_loss), np.exp(-log_loss * widen), np.exp(-log_loss / widen))
-        widen = np.exp(Z95 * np.sqrt(running_total(sets.events / at_risk**2)) / hazard)
-    return SurvivalCurves(moments, survival, Estimate(hazard, hazard / widen, hazard * widen))
-
-
-def hazard_ratios(cohort: PlacedCohort) -> pd.DataFrame:
-    """Fit Cox's model, with Breslow's ties, against the largest segment that has an event.
-
-    A segment whose ratio would be 0 or infinite is not estimable, and has NaN. With segments as
-    the only covariates the risk sets are mere counts, so any number of patients costs little.
-    """
-    times, events, member = _follow_up(cohort)
-    sets = _risk_sets(times, events, member)
-    table = pd.DataFrame({"segment": cohort.routes.segments, "patients": member.sum(axis=0)})
-    # Segment a outlasts b if b has an event while a is at risk. A ratio is finite only between
-    # segments that each, through some chain, outlast the other.
-    outlasts = (sets.at_risk > 0).T.astype(int) @ (sets.events > 0) > 0
-    component = connected_components(outlasts, connection="strong")[1]
-    is_usable = (sets.events.sum(axis=0) > 0) & (table["patients"].to_numpy() >= FEWEST_PATIENTS)
-    reference = int(is_usable.argmax())
-    fitted = is_usable & (component == component[reference])
-    logs, errors = np.full((2, len(table)), np.nan)
-    if fitted.sum() > 1:
-        logs[fitted], errors[fitted] = _cox(sets.at_risk[:, fitted], sets.events[:, fitted])
-    return table.assign(
-        is_reference=fitted & (np.arange(len(table)) == reference),
-        hazard_ratio=np.exp(logs),
-        low=np.exp(logs - Z95 * errors),
-        high=np.exp(logs + Z95 * errors),
-        p=2 * ndtr(-np.abs(logs / errors)),
+    withheld = [revealing_moments(times[rows & (status == EVENT)], moments) for rows in member]
+    return SurvivalCurves(
+        moments,
+        by_group(survival.cumulative_incidence),
+        by_group(survival.cumulative_hazard),
+        np.column_stack(withheld) | _has_small_count(status, member),
     )
 
 
-def _cox(at_risk: np.ndarray, events: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return log hazard ratios against the first column, and their standard errors."""
-    at_risk, events = at_risk[events.any(axis=1)], events[events.any(axis=1)]
-    ties, logs = events.sum(axis=1), np.zeros(at_risk.shape[1])
-    for _ in range(100):
-        shares = at_risk * np.exp(logs)
-        shares /= shares.sum(axis=1, keepdims=True)
-        expected = ties @ shares
-        covariance = np.linalg.inv((np.diag(expected) - (shares.T * ties) @ shares)[1:, 1:])
-        step = covariance @ (events.sum(axis=0) - expected)[1:]
-        logs[1:] += step / max(1, np.abs(step).max())
-        if np.abs(step).max() < 1e-9:
-            break
-    return logs, np.concatenate([[np.nan], np.sqrt(np.diag(covariance))])
+def hazard_ratios(cohort: PlacedCohort, membership: np.ndarray | None = None) -> pd.DataFrame:
+    """Fit Cox's model, with Efron's ties, against the first segment that has an event.
+
+    A ratio that would be 0 or infinite is not estimable, and is NaN. Where other events compete,
+    the ratios are cause-specific, and the column `cause_specific` says so. `withheld` marks those
+    that rest on too few patients for a report.
+
+    Parameters
+    ----------
+    cohort
+        A placed cohort whose first outcome has follow-up time.
+    membership
+        A (groups, rows) matrix of other groups to compare, which are numbered from 1.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> from phenotree.trajectories import PlacedCohort
+    >>> table = pt.datasets.simulate_cohort(100).table
+    >>> model = pt.TrajectoryModel(id="pid", outcomes=["died"], time="years", n_nodes=5).fit(table)
+    >>> float(hazard_ratios(PlacedCohort(model, table))["hazard_ratio"][0])
+    1.0
+    """
+    times, status, member = _follow_up(cohort, membership)
+    is_usable = (member & (status == EVENT)).any(axis=1) & (member.sum(axis=1) >= FEWEST_PATIENTS)
+    is_reference = np.arange(len(member)) == is_usable.argmax()
+    usable = member & is_usable[:, None]
+    fitted = is_usable & survival.comparable_groups(times, status, usable, int(is_usable.argmax()))
+    logs, errors = np.full((2, len(member)), np.nan)
+    if (others := fitted & ~is_reference).any():
+        rows = member[fitted].any(axis=0)
+        fit = survival.cox(times[rows], status[rows], member[others][:, rows].T.astype(float))
+        logs[is_reference], logs[others], errors[others] = 0, fit.log_ratios, fit.errors
+    return pd.DataFrame({
+        "segment": np.arange(1, len(member) + 1),
+        "patients": member.sum(axis=1),
+        "is_reference": fitted & is_reference,
+        "hazard_ratio": np.exp(logs),
+        "low": np.exp(logs - Z95 * errors),
+        "high": np.exp(logs + Z95 * errors),
+        "p": 2 * ndtr(-np.abs(logs / errors)),
+        "cause_specific": bool(cohort.survival and cohort.survival.has_competing),
+        "withheld": _has_small_count(status, member),
+    })  # fmt: skip
 
 
 def first_follow_up(cohort: PlacedCohort) -> tuple[np.ndarray, np.ndarray]:
-    """Return the time and the event of each patient's first row. Either may be NaN."""
-    follow_up, first = cohort.model.follow_up_, cohort.first_rows
-    if follow_up.time is None:
+    """Return the time and the status of each patient's first visit. Either may be NaN."""
+    endpoint = cohort.survival
+    if endpoint is None or endpoint.times is None:
         raise InputError(
             "Survival curves need an outcome with real follow-up time. Name it as time."
         )
-    return follow_up.times(cohort.table)[first], follow_up.outcomes[0].values(cohort.table)[first]
+    return endpoint.times[cohort.first_rows], endpoint.status[cohort.first_rows]
 
 
 def log_rank_p(
     follow_up: tuple[np.ndarray, np.ndarray], covariate: np.ndarray, among: np.ndarray
 ) -> float:
-    """Return the score test of Cox's model for one covariate: for a group, the log-rank test."""
-    times, events = follow_up
-    rows = np.flatnonzero(among & ~np.isnan(times) & ~np.isnan(events))
-    rows = rows[np.argsort(-times[rows], kind="stable")]
-    x, has_event = covariate[rows], events[rows] == 1
-    at_risk = np.searchsorted(-times[rows], -times[rows][has_event], side="right")
-    mean, square = (np.cumsum(each)[at_risk - 1] / at_risk for each in (x, x**2))
-    information = (square - mean**2).sum()
-    if has_event.sum() < FEWEST_PATIENTS or information < 1e-9:
+    """Return the log-rank test of a group or, for an amount, the score test of Cox's model."""
+    times, status = (np.asarray(each, dtype=float) for each in follow_up)
+    rows = np.asarray(among) & ~np.isnan(times) & ~np.isnan(status)
+    if (status[rows] == EVENT).sum() < FEWEST_PATIENTS:
         return np.nan
-    return float(2 * ndtr(-abs((x[has_event] - mean).sum()) / np.sqrt(information)))
+    return survival.log_rank_test(times[rows], status[rows], np.asarray(covariate, float)[rows])
 
 
-def _follow_up(cohort: PlacedCohort) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return times, events and segment membership, for the patients whose outcome is known."""
-    times, events = first_follow_up(cohort)
-    known = ~np.isnan(times) & ~np.isnan(events)
-    return (
-        times[known],
-        events[known] == 1,
-        np.equal.outer(cohort.segment[cohort.first_rows][known], cohort.routes.segments),
-    )
+def _follow_up(
+    cohort: PlacedCohort, membership: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return times, statuses and (groups, patients) membership, where the outcome is known."""
+    times, status = first_follow_up(cohort)
+    known = ~np.isnan(times) & ~np.isnan(status)
+    member = cohort.by_segment if membership is None else membership
+    return times[known], status[known], member[:, cohort.first_rows[known]]
 
 
-def _risk_sets(times: np.ndarray, events: np.ndarray, member: np.ndarray) -> _RiskSets:
-    moments, which = np.unique(times[events], return_inverse=True)
-    counts = np.zeros((len(moments), member.shape[1]))
-    np.add.at(counts, which, member[events])
-    return _RiskSets(moments, _at_risk(times, member, moments), counts)
-
-
-def _at_risk(times: np.ndarray, member: np.ndarray, moments: np.ndarray) -> np.ndarray:
-    return np.column_stack(
-        [rows.sum() - np.searchsorted(np.sort(times[rows]), moments) for rows in member.T]
-    )
+def _has_small_count(status: np.ndarray, member: np.ndarray) -> np.ndarray:
+    """Mark groups with few patients or few events. Curves and ratios do not add up to a total."""
+    return is_small(member.sum(axis=1)) | is_small((member & (status == EVENT)).sum(axis=1))

@@ -9,10 +9,10 @@ from sklearn.datasets import make_s_curve
 
 import phenotree as pt
 from phenotree.runner.studies import load_study
-from phenotree.trajectories.associations import associations, logistic_slopes
+from phenotree.trajectories.associations import associations
 from phenotree.trajectories.cohort import PlacedCohort
 from phenotree.trajectories.describe import manifolds
-from phenotree.trajectories.describe.classes import classes_by_segment, outcome_classes
+from phenotree.trajectories.describe.classes import outcome_classes
 from phenotree.trajectories.describe.curves import curves
 from phenotree.trajectories.explorer.page import map_data
 from phenotree.trajectories.narrative import segments as tables
@@ -75,11 +75,6 @@ def test_trends_match_scipy_and_statsmodels(cohort, found):
     )
 
 
-def test_separation_and_no_events_are_not_estimable():
-    events = np.array([[0, 0, 0, 1, 1, 1], [0, 0, 0, 0, 0, 0], [0, 1, 0, 1, 1, 0]], dtype=float).T
-    assert np.isnan(logistic_slopes(np.arange(6.0), events)[0]).tolist() == [True, True, False]
-
-
 def test_a_fork_is_explained_and_named_by_the_variable_that_was_planted():
     rng = np.random.default_rng(0)
     arm, along = rng.integers(3, size=900), rng.random(900)
@@ -124,7 +119,9 @@ def test_a_plotted_curve_is_in_the_variables_own_units(fork, fork_model):
 def test_survival_matches_statsmodels(cohort):
     times, events = cohort.table["years"].round(1), cohort.table["died"]
     tied = PlacedCohort(cohort.model, cohort.table.assign(years=times))
-    cox = sm.PHReg(times, pd.get_dummies(tied.segment, drop_first=True, dtype=float), events).fit()
+    cox = sm.PHReg(
+        times, pd.get_dummies(tied.segment, drop_first=True, dtype=float), events, ties="efron"
+    ).fit()
     ratios = hazard_ratios(tied)
     np.testing.assert_allclose(np.log(ratios["hazard_ratio"][1:]), cox.params, atol=1e-6)
     np.testing.assert_allclose(ratios["p"][1:], cox.pvalues, rtol=1e-4)
@@ -132,7 +129,7 @@ def test_survival_matches_statsmodels(cohort):
     ours, inside = survival_curves(tied), tied.segment == 1
     theirs = sm.SurvfuncRight(times[inside], events[inside])
     passed = theirs.surv_times <= ours.moments[30]
-    assert ours.survival.value[30, 0] == pytest.approx(theirs.surv_prob[passed][-1])
+    assert 1 - ours.incidence.value[30, 0] == pytest.approx(theirs.surv_prob[passed][-1])
     assert ours.cumulative_hazard.value[30, 0] == pytest.approx(
         (theirs.n_events / theirs.n_risk)[passed].sum()
     )
@@ -158,10 +155,10 @@ def test_a_segment_with_no_events_or_no_patients_is_not_estimable(cohort):
     spared = PlacedCohort(
         cohort.model, cohort.table.assign(died=cohort.table["died"] * (cohort.segment != 2))
     )
-    assert tables.cox(spared).iloc[1, 1:].tolist() == ["not estimable"] * 2
+    assert tables.cox_table(spared).iloc[1, 1:].tolist() == ["not estimable"] * 2
     emptied = PlacedCohort(cohort.model, cohort.table[cohort.segment != 3])
     assert associations(emptied).by_segment.query("segment == 3")["p"].isna().all()
-    assert set(tables.baseline(emptied)["Segment 3"]) == {"0", "not estimable"}
+    assert set(tables.baseline_table(emptied)["Segment 3"]) == {"0", "not estimable"}
 
 
 def test_tied_pseudotimes_give_no_curve(cohort):
@@ -186,7 +183,7 @@ def test_outcome_classes_recover_planted_complications(fork, unrelated):
     placed = PlacedCohort(pt.TrajectoryModel(id="pid", outcomes=list(outcomes)).fit(table), table)
     classes = outcome_classes(placed)
     assert {"no event", "renal", "hepatic"} <= set(classes.names)
-    enriched = classes_by_segment(placed, classes).query("q < 0.001 and enrichment > 0")
+    enriched = classes.by_segment(placed).query("q < 0.001 and enrichment > 0")
     assert enriched.groupby("class")["segment"].first()[["renal", "hepatic"]].nunique() == 2
 
 
@@ -194,8 +191,8 @@ def test_the_map_withholds_whatever_rests_on_under_five_patients(cohort):
     few = PlacedCohort(cohort.model, cohort.table[:80])
     data, sizes = map_data(few), np.bincount(few.placed["node"], minlength=len(few.layout))
     assert 0 < (sizes < 5).sum() < len(sizes)
-    for node in np.flatnonzero(sizes < 5):
-        assert "under 5" in data["nodes"][node]["about"]
+    for node in np.flatnonzero((sizes > 0) & (sizes < 5)):
+        assert "withheld" in data["nodes"][node]["about"]
         assert all(each["means"][node] is None for each in data["variables"])
     assert tile(few).patients.sum() == 80
 
@@ -219,7 +216,7 @@ def published(name):
     study = load_study(name)
     options = {key: value for key, value in study.parameters.items() if key != "min_support"}
     progress = Progress.start(study.table, **options)
-    progress.model.fit(progress.table)
+    progress.model.fit(progress.source.table)
     return progress
 
 
@@ -237,6 +234,6 @@ def test_the_published_infarction_figures(real_data):
 def test_the_published_diabetes_figures(real_data):
     real_data("diabetes/diabetic_data.csv.gz")
     progress = published("diabetes_published")
-    codes = progress.model.screening_.schema.encode(progress.table)
+    codes = progress.model.screening_.schema.encode(progress.source.table)
     assert codes.shape == (99_343, 22)
     assert (~np.isnan(codes).any(axis=1)).sum() == 16_834

@@ -8,8 +8,8 @@ from scipy.stats import multivariate_normal, spearmanr
 import phenotree as pt
 from phenotree.geometry.tree.mixture import TreeMixture
 from phenotree.trajectories.cohort import PlacedCohort
-from phenotree.trajectories.progression.visits import forward_shares, movements
-from phenotree.trajectories.validate.prognosis import cross_validate
+from phenotree.trajectories.progression.visits import forward_proportions, movements
+from phenotree.trajectories.validate.prognosis import held_out_auc
 from phenotree.trajectories.validate.structure import UnbranchedTwins
 
 ROLES = {"id": "pid", "outcomes": ["died"], "time": "years"}
@@ -56,7 +56,7 @@ def test_the_verdict(shape, verdict):
     assert (test.p_value <= 0.05) == (verdict == "branching")
 
 
-def test_null_tables_keep_distributions_gaps_and_the_gradient(fork, fork_model):
+def test_null_tables_keep_distributions_missing_values_and_the_gradient(fork, fork_model):
     schema = fork_model.screening_.schema
     codes = schema.encode(fork.table)
     twin = UnbranchedTwins(fork_model._chain, fork_model.geometry_, codes).draw(
@@ -104,7 +104,7 @@ def test_branches_drawn_through_noise_are_removed_from_a_copy():
     assert max(stability.removed) < 0.5
 
 
-def test_gaps_widen_a_new_patients_interval(fork, fork_model):
+def test_missing_values_widen_a_new_patients_interval(fork, fork_model):
     row = fork.table.dropna().iloc[[0]]
     placed = fork_model.transform(pd.concat([row, row.mask(np.arange(row.size)[None] > 6)]))
     widths = (placed["pseudotime_high"] - placed["pseudotime_low"]).tolist()
@@ -113,13 +113,13 @@ def test_gaps_widen_a_new_patients_interval(fork, fork_model):
 
 
 def test_the_tree_predicts_a_real_outcome_and_not_a_shuffled_one(fork, fork_model):
-    real = cross_validate(fork_model, fork.table, n_jobs=1)
+    real = held_out_auc(fork_model, fork.table, n_jobs=1)
     assert real["low"][0] > 0.6
     shuffled = fork.table.copy()
     shuffled[["died", "years"]] = (
         shuffled[["died", "years"]].sample(frac=1, random_state=0).to_numpy()
     )
-    assert cross_validate(fork_model, shuffled, n_jobs=1)["auc"].between(0.42, 0.58).all()
+    assert held_out_auc(fork_model, shuffled, n_jobs=1)["auc"].between(0.42, 0.58).all()
 
 
 def test_patients_move_forward_in_the_order_of_their_visits():
@@ -129,7 +129,7 @@ def test_patients_move_forward_in_the_order_of_their_visits():
     moves = movements(cohort)
     assert moves["visits"].tolist() == [3] * 300
     assert table.loc[moves.index, "visit"].unique().tolist() == ["2023-01-01"]
-    assert forward_shares(cohort, moves)["low"].iloc[0] > 0.85
+    assert forward_proportions(cohort, moves)["low"].iloc[0] > 0.85
 
 
 def test_the_simulator_is_seeded_and_marked():

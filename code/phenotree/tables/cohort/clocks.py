@@ -43,7 +43,8 @@ def as_days(cells: pd.Series) -> np.ndarray | None:
     if np.isnan(numbers[~is_missing(cells)]).any():
         return _written_dates(cells)
     if all_within(numbers, *_COMPACT_DATES):
-        return _days(pd.to_datetime(pd.Series(numbers), format="%Y%m%d", errors="coerce"))
+        digits = pd.Series(numbers).round().astype("Int64").astype("str")
+        return _days(pd.to_datetime(digits, format="%Y%m%d", errors="coerce"))
     return numbers - _SPREADSHEET_1970 if all_within(numbers, *_SPREADSHEET_DATES) else None
 
 

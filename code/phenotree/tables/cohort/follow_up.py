@@ -9,12 +9,14 @@ import pandas as pd
 
 from phenotree.core.errors import InputError, check_number
 from phenotree.stats.censoring import COMPETING, EVENT, at_horizon
+from phenotree.storage.archive import storable
 from phenotree.tables.cells import level_key
 from phenotree.tables.cohort.clocks import unit_of
 from phenotree.tables.cohort.timeline import Timeline, by_patient
 from phenotree.tables.outcomes import Outcome
 
 
+@storable("FollowUp", "outcomes time horizon")
 @dataclass(frozen=True)
 class FollowUp:
     """How a cohort's outcomes were read. A model keeps this, to read other tables alike."""
@@ -119,11 +121,14 @@ class Endpoint:
         title = labels.get(str(outcome.name), str(outcome.name) if is_plain else outcome.definition)
         return title if self.horizon is None else f"{title} {self.by_horizon(labels)}"
 
-    def by_horizon(self, labels: Mapping[str, str]) -> str:
+    def time_label(self, labels: Mapping[str, str]) -> str:
         label = labels.get(str(self.time_column), str(self.time_column))
-        if unit := self.unit or unit_of(label):
+        return label if unit_of(label) or not self.unit else f"Follow-up ({self.unit}s)"
+
+    def by_horizon(self, labels: Mapping[str, str]) -> str:
+        if unit := self.unit or unit_of(self.time_label(labels)):
             return f"within {self.horizon:g} {unit}{'s' * (self.horizon != 1)}"
-        return f"by {label} {self.horizon:g}"
+        return f"by {self.time_label(labels)} {self.horizon:g}"
 
 
 def _check_everyone_is_timed(status: np.ndarray, times: np.ndarray, name: Hashable) -> None:

@@ -1,7 +1,7 @@
 """The cohort that every study takes in place of a raw table."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ import pandas as pd
 from phenotree.core.errors import InputError, check_choice
 from phenotree.tables.cells import level_key
 from phenotree.tables.cohort.follow_up import Endpoint, FollowUp
-from phenotree.tables.cohort.patients import find_identifiers, merge_copies
+from phenotree.tables.cohort.patients import MAYBE_IDENTIFIER, find_identifiers, merge_copies
 from phenotree.tables.cohort.statement import state_reading
 from phenotree.tables.cohort.timeline import Timeline
 from phenotree.tables.io.reading import as_table, find_column
@@ -46,7 +46,7 @@ class Cohort:
     timeline: Timeline
     endpoints: Sequence[Endpoint]
     #: The variables as an earlier cohort defined them, if this one is to be read alike.
-    known_schema: Schema | None = field(default=None)
+    known_schema: Schema | None = None
 
     @classmethod
     def of(
@@ -95,7 +95,12 @@ class Cohort:
 
     @classmethod
     def like(
-        cls, table: pd.DataFrame, roles: Mapping[Hashable, str], schema: Schema, follow_up: FollowUp
+        cls,
+        table: pd.DataFrame,
+        roles: Mapping[Hashable, str],
+        schema: Schema,
+        follow_up: FollowUp,
+        kinds: Mapping[Any, KindSpec] | None = None,
     ) -> Self:
         """Read a table as an earlier cohort was read. Any column may be absent."""
         table = as_table(table)
@@ -106,22 +111,25 @@ class Cohort:
             return [name if name in table else own[key] for name, key in keys.items() if key in own]
 
         roles = {here: role for name, role in roles.items() for here in present([name])}
-        column_for = {role: name for name, role in roles.items()}
+        stated = {here: spec for name, spec in (kinds or {}).items() for here in present([name])}
+        names = [name for name in present(schema.names) if roles.get(name) != "outcome"]
+        schema = replace(schema, columns=[each for each in schema.columns if present([each.name])])
         time, outcomes = present(follow_up.time), follow_up.outcomes
         if follow_up.time is not None and not (
             len(time) == len(as_list(follow_up.time)) and present([outcomes[0].name])
         ):
             time, outcomes = [], outcomes[1:]
         outcomes = [outcome for outcome in outcomes if present([outcome.name])]
-        patients, names = group_numbers(table, column_for.get("id")), present(schema.names)
+        column_for = {role: name for name, role in roles.items()}
+        patients = group_numbers(table, column_for.get("id"))
         timeline, endpoints = _follow(
             table, patients, column_for.get("visit"), FollowUp(outcomes, time, follow_up.horizon)
         )
-        schema = replace(schema, columns=[each for each in schema.columns if present([each.name])])
-        groups = merge_copies(
-            table[[name for name in names if roles.get(name) != "outcome"]], patients
+        names, groups = sorted(names, key=level_key), merge_copies(table[names], patients)
+        found = {name: why for name, why in schema.left_out.items() if why == MAYBE_IDENTIFIER}
+        return cls(
+            table, roles, names, stated, found, patients, groups, timeline, endpoints, schema
         )
-        return cls(table, roles, names, {}, {}, patients, groups, timeline, endpoints, schema)
 
     def __len__(self) -> int:
         return len(self.table)
@@ -165,7 +173,7 @@ class Cohort:
 
     def encode(self, schema: Schema) -> np.ndarray:
         """Return the codes of any columns as `schema` defines them, such as a training fold's."""
-        if "codes" in vars(self) or self.known_schema is not None:
+        if "codes" in vars(self):
             if list(schema.columns) == list(self.schema.columns):
                 return self.codes
             ours = {each.name: (index, each) for index, each in enumerate(self.schema.columns)}

@@ -28,26 +28,56 @@ class Classes(NamedTuple):
     def measures(self) -> list[Measure]:
         return [
             Measure(
-                name, name, np.where(self.of_row < 0, np.nan, self.of_row == index), True, "outcome"
+                "class",
+                name,
+                np.where(self.of_row < 0, np.nan, self.of_row == index),
+                True,
+                "outcome",
             )
             for index, name in enumerate(self.names)
         ]
+
+    def by_segment(self, cohort: PlacedCohort) -> pd.DataFrame:
+        """Test each class in each segment exactly. `enrichment` is (O − E) / (O + E)."""
+        first, measures = cohort.first_rows, self.measures()
+        member = cohort.by_segment[:, first]
+        values = np.column_stack([measure.values[first] for measure in measures])
+        table = contrasts(values, measures, dict(zip(cohort.routes.segments, member, strict=True)))
+        table = table.rename(columns={"group": "segment", "variable": "class"})
+        return table[["segment", "class", "mean", "rest", "enrichment", "p"]].assign(
+            q=q_values(table["p"].to_numpy()),
+            withheld=cohort.withheld(member, measures, first).ravel(),
+        )
 
 
 def outcome_classes(cohort: PlacedCohort) -> Classes:
     """Grow a tree through the outcomes, and take its segments as classes.
 
     Patients with no event are one class. They are all alike, so they would only sit on a fork.
+
+    Parameters
+    ----------
+    cohort
+        A placed cohort.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> from phenotree.trajectories import PlacedCohort
+    >>> table = pt.datasets.simulate_cohort(100).table
+    >>> model = pt.TrajectoryModel(id="pid", outcomes=["died"], time="years", n_nodes=5).fit(table)
+    >>> outcome_classes(PlacedCohort(model, table)).names[0]
+    'no event'
     """
     outcomes = cohort.outcomes
-    of_row, names = np.full(len(cohort.table), -1), list[str]()
+    of_row, names = np.full(len(cohort), -1), list[str]()
     if not outcomes:
         return Classes(of_row, names)
     values = np.column_stack([outcome.values for outcome in outcomes])
     rest = ~np.isnan(values).any(axis=1)
     segments = np.zeros(len(values), dtype=int)
     segments[rest] = _segments(values[rest])
-    if all(outcome.is_share for outcome in outcomes):
+    if all(outcome.is_proportion for outcome in outcomes):
         of_row[rest & ~values.any(axis=1)], names = 0, ["no event"]
         rest &= values.any(axis=1)
     members = [rest & (segments == number) for number in np.unique(segments[rest])]
@@ -55,7 +85,7 @@ def outcome_classes(cohort: PlacedCohort) -> Classes:
         replace(
             each,
             role="variable",
-            phrases=(subject, "") if each.is_share else (f"high {subject}", f"low {subject}"),
+            phrases=(subject, "") if each.is_proportion else (f"high {subject}", f"low {subject}"),
         )
         for each in outcomes
         for subject in [in_sentence(each.label)]
@@ -67,23 +97,6 @@ def outcome_classes(cohort: PlacedCohort) -> Classes:
         names += [name] * (name not in names)
         of_row[rows] = names.index(name)
     return Classes(of_row, names)
-
-
-def classes_by_segment(cohort: PlacedCohort, classes: Classes) -> pd.DataFrame:
-    """Test each class in each segment exactly. `enrichment` is (O − E) / (O + E)."""
-    first, measures = cohort.first_rows, classes.measures()
-    values = (
-        np.array([measure.values[first] for measure in measures])
-        .reshape(len(measures), len(first))
-        .T
-    )
-    groups = {segment: cohort.segment[first] == segment for segment in cohort.routes.segments}
-    table = contrasts(values, measures, groups).rename(
-        columns={"group": "segment", "variable": "class"}
-    )
-    return table.assign(q=q_values(table["p"].to_numpy()))[
-        ["segment", "class", "mean", "rest", "enrichment", "p", "q"]
-    ]
 
 
 def _segments(values: np.ndarray) -> np.ndarray:

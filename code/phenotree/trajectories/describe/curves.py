@@ -11,7 +11,7 @@ from phenotree.trajectories.cohort import PlacedCohort
 from phenotree.trajectories.describe.measures import Measure
 
 _POINTS = 25
-# Windows are this share of a trajectory's rows wide, times rows^(−1/5).
+# Windows are this proportion of a trajectory's rows wide, times rows^(−1/5).
 _BANDWIDTH = 0.3
 
 
@@ -30,7 +30,8 @@ def curves(cohort: PlacedCohort, measures: Sequence[Measure]) -> dict[str, Curve
     straight trend is not flattened at its ends.
     """
     result = {}
-    for name, rows in cohort.on_trajectory.items():
+    withheld = cohort.withheld(np.array(list(cohort.on_trajectory.values())), measures)
+    for (name, rows), hidden in zip(cohort.on_trajectory.items(), withheld, strict=True):
         times = cohort.pseudotime[rows]
         windows = np.zeros((0, len(rows)))
         if len(times) >= 2 * FEWEST_PATIENTS and np.ptp(times) > 1e-9:
@@ -40,7 +41,7 @@ def curves(cohort: PlacedCohort, measures: Sequence[Measure]) -> dict[str, Curve
             offsets = (rankdata(times) - centres[:, None]) / width
             windows[:, rows] = np.exp(-0.5 * (offsets**2 - (offsets**2).min(axis=1, keepdims=True)))
         pseudotime = windows @ cohort.pseudotime / windows.sum(axis=1)
-        result[name] = Curves(pseudotime, cohort.means(windows, measures))
+        result[name] = Curves(pseudotime, cohort.private_means(windows, measures).without(hidden))
     return result
 
 
@@ -60,7 +61,24 @@ def variance_explained(cohort: PlacedCohort, measures: Sequence[Measure]) -> np.
 
 
 def most_changing(cohort: PlacedCohort, count: int) -> list[Measure]:
-    """Return the variables that pseudotime explains best on some trajectory, one for a column."""
+    """Return the variables that pseudotime explains best on some trajectory, one for a column.
+
+    Parameters
+    ----------
+    cohort
+        A placed cohort.
+    count
+        How many to return.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> from phenotree.trajectories import PlacedCohort
+    >>> table = pt.datasets.simulate_cohort(100).table
+    >>> model = pt.TrajectoryModel(id="pid", outcomes=["died"], time="years", n_nodes=5).fit(table)
+    >>> len(most_changing(PlacedCohort(model, table), 3))
+    3
+    """
     best = np.nan_to_num(variance_explained(cohort, cohort.variables)).max(axis=0)
     chosen: dict[object, Measure] = {}
     for index in np.argsort(-best, kind="stable"):

@@ -33,7 +33,7 @@ class Flattening(NamedTuple):
     method: str
     #: None if the method failed, and `status` says why.
     positions: np.ndarray | None
-    #: The share of each row's nearest neighbours that are still its nearest on the page.
+    #: The proportion of each row's nearest neighbours that are still its nearest on the page.
     neighbours_kept: float
     seconds: float
     status: str = "done"
@@ -108,18 +108,36 @@ METHODS: dict[str, Callable[[np.ndarray, int], np.ndarray]] = {
 }
 
 
-def panel(
+def flatten_cohort(
     cohort: PlacedCohort, methods: Sequence[str] | None = None, effort: str = "standard"
 ) -> tuple[np.ndarray, list[Flattening]]:
-    """Flatten a sample of rows from the leading components. Return their positions too."""
+    """Flatten a sample of rows from the leading components. Return their positions too.
+
+    Parameters
+    ----------
+    cohort
+        A placed cohort.
+    methods
+        Names of methods. None takes all that the effort allows.
+    effort
+        "quick", "standard" or "full", which sets the number of rows.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> from phenotree.trajectories import PlacedCohort
+    >>> table = pt.datasets.simulate_cohort(100).table
+    >>> model = pt.TrajectoryModel(id="pid", outcomes=["died"], time="years", n_nodes=5).fit(table)
+    >>> rows, (pca,) = flatten_cohort(PlacedCohort(model, table), ["PCA"])
+    >>> pca.positions.shape
+    (100, 2)
+    """
     model = cohort.model
     if methods is None:
         methods = [name for name in METHODS if effort != "quick" or name not in COMPILED]
     most = for_effort(effort, quick=600, standard=1_500, full=5_000)
     rows = sample_rows(cohort.first_rows, most, stream(model.random_state, "manifold rows"))
-    scores = model.geometry_.embedding.scores(
-        model.screening_.schema.encode(cohort.table.iloc[rows])
-    )
+    scores = model.geometry_.embedding.scores(cohort.data.encode(model.screening_.schema)[rows])
     components = principal_axes(scores)
     points = components.project(scores, max(3, elbow(components.variances), cohort.points.shape[1]))
     return rows, flatten(points, as_list(methods), random_state=model.random_state)

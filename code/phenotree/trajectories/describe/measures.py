@@ -18,8 +18,8 @@ class Measure:
     column: Hashable
     label: str
     values: np.ndarray = field(repr=False)
-    #: Whether the values are 0 or 1, so that their mean is a share.
-    is_share: bool
+    #: Whether the values are 0 or 1, so that their mean is a proportion.
+    is_proportion: bool
     #: "variable" shapes the tree; "described" and "outcome" do not.
     role: str
     #: What to call patients who are high on it, and those who are low. Either may be empty.

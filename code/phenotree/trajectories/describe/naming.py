@@ -9,7 +9,7 @@ from phenotree.trajectories.describe.measures import Measure
 
 # Cohen's d or h. Below this a difference is too small to name a group by.
 _NOTABLE = 0.3
-# A finding names a group only if this share of the group has it.
+# A finding names a group only if this proportion of the group has it.
 _CHARACTERISTIC = 0.3
 # Two measures this correlated say the same thing.
 _SAME_THING = 0.7
@@ -27,7 +27,7 @@ def leading_features(
     centre = np.nansum(values, axis=0) / np.maximum(seen.sum(axis=0), 1)
     centred = np.where(seen, values - centre, 0)
     deviation = np.sqrt((centred**2).sum(axis=0) / np.maximum(seen.sum(axis=0), 1)) + 1e-300
-    is_share = np.array([measure.is_share for measure in measures])
+    is_proportion = np.array([measure.is_proportion for measure in measures])
 
     def mean(rows: np.ndarray) -> np.ndarray:
         count = seen[rows].sum(axis=0)
@@ -37,8 +37,10 @@ def leading_features(
     for group, other in zip(groups, others, strict=True):
         inside, outside = mean(group), mean(other)
         angles = np.arcsin(np.sqrt(np.clip([inside, outside], 0, 1)))
-        effect = np.where(is_share, 2 * (angles[0] - angles[1]), (inside - outside) / deviation)
-        effect[is_share & (np.where(effect > 0, inside, 1 - inside) < _CHARACTERISTIC)] = 0
+        effect = np.where(
+            is_proportion, 2 * (angles[0] - angles[1]), (inside - outside) / deviation
+        )
+        effect[is_proportion & (np.where(effect > 0, inside, 1 - inside) < _CHARACTERISTIC)] = 0
         chosen = _two_distinct(measures, np.nan_to_num(effect), centred / deviation)
         names.append(", ".join(chosen) or ("unremarkable" if other.any() else "all patients"))
     return names

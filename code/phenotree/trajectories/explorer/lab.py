@@ -12,7 +12,6 @@ import traitlets
 
 from phenotree.report.workspace import table_html
 from phenotree.tables.cells import level_key
-from phenotree.tables.io.reading import find_column
 from phenotree.trajectories.cohort import PlacedCohort
 from phenotree.trajectories.explorer.page import SCRIPT, map_data
 
@@ -39,6 +38,20 @@ class Explorer(ipywidgets.VBox):
     """Pick a variable, a segment or another root, click nodes or type ids, and see a profile.
 
     `selected` holds the chosen rows of the table, for further work in the notebook.
+
+    Parameters
+    ----------
+    cohort
+        A placed cohort.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> from phenotree.trajectories import PlacedCohort
+    >>> table = pt.datasets.simulate_cohort(100).table
+    >>> model = pt.TrajectoryModel(id="pid", outcomes=["died"], time="years", n_nodes=5).fit(table)
+    >>> len(Explorer(PlacedCohort(model, table)).selected)
+    100
     """
 
     def __init__(self, cohort: PlacedCohort) -> None:
@@ -72,7 +85,7 @@ class Explorer(ipywidgets.VBox):
         return self.cohort.table[self._rows()]
 
     def _rows(self) -> np.ndarray:
-        cohort, rows = self.cohort, np.ones(len(self.cohort.table), dtype=bool)
+        cohort, rows = self.cohort, np.ones(len(self.cohort), dtype=bool)
         if self.segment.value:
             rows &= cohort.segment == self.segment.value
         if nodes := self.map.choice["selected"]:
@@ -82,11 +95,11 @@ class Explorer(ipywidgets.VBox):
         return rows
 
     def _ids(self) -> pd.Series:
-        return self.cohort.table[find_column(self.cohort.table, self.cohort.model.id)]
+        return self.cohort.data.column(self.cohort.model.id)
 
     def _move_root(self, change: Any) -> None:
-        model = copy(self.cohort.model).set_params(root=change["new"]).fit_root(self.cohort.table)
-        self.cohort = PlacedCohort(model, self.cohort.table, self.cohort.labels)
+        model = copy(self.cohort.model).set_params(root=change["new"]).fit_root(self.cohort.data)
+        self.cohort = PlacedCohort(model, self.cohort.data, self.cohort.labels)
         self.map.data = map_data(self.cohort)
         self._describe()
 

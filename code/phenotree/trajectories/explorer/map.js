@@ -14,8 +14,8 @@ function drawMap(root, data, onChange = () => {}) {
     return parent.appendChild(element);
   }
 
-  function shade(share) {
-    const position = share * (VIRIDIS.length - 1);
+  function shade(proportion) {
+    const position = proportion * (VIRIDIS.length - 1);
     const below = Math.min(Math.floor(position), VIRIDIS.length - 2);
     const mix = (low, channel) => low + (position - below) * (VIRIDIS[below + 1][channel] - low);
     return `rgb(${VIRIDIS[below].map(mix).map(Math.round)})`;

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from phenotree.core.errors import InputError, check_choice, check_number
 from phenotree.core.sampling import sample_rows
@@ -27,8 +28,8 @@ from phenotree.trajectories.fit.shape_search import (
     ELASTICITIES,
     LINE,
     Sample,
-    Selection,
     Shape,
+    ShapeChoice,
     select,
 )
 
@@ -43,7 +44,7 @@ class Geometry:
     """A tree in the space of a cohort, not yet rooted."""
 
     embedding: Embedding
-    selection: Selection
+    selection: ShapeChoice
     #: Before pruning and extension.
     tree: PrincipalTree
     skeleton: Skeleton
@@ -56,7 +57,7 @@ class Geometry:
         cls,
         points: np.ndarray,
         embedding: Embedding,
-        selection: Selection,
+        selection: ShapeChoice,
         tree: PrincipalTree,
         skeleton: Skeleton,
     ) -> Self:
@@ -117,8 +118,8 @@ class Chain:
 
     def suited_to(self, codes: np.ndarray) -> Self:
         """Return a chain that gives these rows the same tree, and spares an unused imputer."""
-        has_gaps = np.isnan(codes).any()
-        return self if has_gaps else replace(self, imputer="mean", imputer_options=None)
+        is_incomplete = np.isnan(codes).any()
+        return self if is_incomplete else replace(self, imputer="mean", imputer_options=None)
 
     def quantify(self, schema: Schema, codes: np.ndarray) -> Quantifier:
         quantifier = Quantifier(optimal_scaling=self.optimal_scaling, standardise=self.standardise)
@@ -139,14 +140,14 @@ class Chain:
         *,
         draw: bool = False,
     ) -> Geometry:
-        """Choose a shape and grow it. With `draw`, gaps get random draws and not best guesses."""
+        """Choose a shape and grow it. With `draw`, missing values are drawn at random."""
         embedding = Embedding.fit(
             imputer, quantifier, quantifier.score_codes(imputer.impute_codes(self._sample(codes)))
         )
         if self.n_nodes is None:
             selection = self.select(embedding, codes, patients)
         else:
-            selection = Selection(self._stated_shape(max(2, elbow(embedding.variances))))
+            selection = ShapeChoice(self._stated_shape(max(2, elbow(embedding.variances))))
         shape = selection.chosen
         embedding = embedding.keeping(shape.n_components)
         points = (
@@ -164,12 +165,13 @@ class Chain:
         )
         return Geometry.around(points, embedding, selection, tree, skeleton)
 
-    def select(self, embedding: Embedding, codes: np.ndarray, patients: np.ndarray) -> Selection:
+    def select(self, embedding: Embedding, codes: np.ndarray, patients: np.ndarray) -> ShapeChoice:
         rng = stream(self.random_state, "selection")
         rows = sample_groups(patients, _SELECTION_ROWS, rng)
         patients = np.unique(patients[rows], return_inverse=True)[1]
         if patients.max() + 1 < _FEWEST_PATIENTS_TO_SELECT:
-            patients = np.arange(len(rows))  # Too few to hold any out whole.
+            # Too few to hold any out whole. Rows that are the same must still stay together.
+            patients = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(codes[rows]), False))[0]
         quantifier, codes = embedding.quantifier, codes[rows]
         widths = [scale.width for scale in quantifier.scales_]
         selection = select(

@@ -19,7 +19,7 @@ class Embedded(NamedTuple):
     left_over: np.ndarray
 
 
-@storable("Embedding", "imputer quantifier mean axes variances gap_variances")
+@storable("Embedding", "imputer quantifier mean axes variances gap_variances=missing_variances")
 @dataclass(frozen=True)
 class Embedding:
     """The way from a row's codes to its coordinates."""
@@ -31,13 +31,13 @@ class Embedding:
     axes: np.ndarray
     #: Of every component, kept or not.
     variances: np.ndarray
-    #: For each variable, the most variance that a gap in it can add to a typical coordinate.
-    gap_variances: np.ndarray
+    #: For each variable, the most variance that its being missing can add to a typical coordinate.
+    missing_variances: np.ndarray
 
     @classmethod
-    def fit(cls, imputer: Imputer, quantifier: Quantifier, filled_scores: np.ndarray) -> Self:
+    def fit(cls, imputer: Imputer, quantifier: Quantifier, imputed_scores: np.ndarray) -> Self:
         """Find all the components. `keeping` then picks the leading ones."""
-        mean, variances, axes = principal_axes(filled_scores)
+        mean, variances, axes = principal_axes(imputed_scores)
         return cls(imputer, quantifier, mean, axes, variances, np.empty(0))
 
     def keeping(self, n_components: int) -> Self:
@@ -46,7 +46,7 @@ class Embedding:
             axes**2, axis=1, weights=self.variances[:n_components]
         )
         starts = [block.start for block in self.quantifier.blocks]
-        return replace(self, axes=axes, gap_variances=np.add.reduceat(by_score, starts))
+        return replace(self, axes=axes, missing_variances=np.add.reduceat(by_score, starts))
 
     @property
     def variance_kept(self) -> float:
@@ -68,15 +68,15 @@ class Embedding:
         return Embedded(points, np.maximum(left_over, 0))
 
     def draw(self, codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Return coordinates that vary as much as the gaps leave them uncertain.
+        """Return coordinates that vary as much as the missing values leave them uncertain.
 
-        Each row with gaps borrows the error that the imputer makes on a random other row, when
-        that row is given the same gaps. This works with any imputer.
+        Each incomplete row borrows the error that the imputer makes on a random other row, when
+        that row is given the same missing values. This works with any imputer.
         """
-        points, gaps = self.embed(codes).points, np.isnan(codes)
-        rows = np.flatnonzero(gaps.any(axis=1))
+        points, missing = self.embed(codes).points, np.isnan(codes)
+        rows = np.flatnonzero(missing.any(axis=1))
         donors = rng.integers(len(codes), size=len(rows))
         points[rows] += (
-            points[donors] - self.embed(np.where(gaps[rows], np.nan, codes[donors])).points
+            points[donors] - self.embed(np.where(missing[rows], np.nan, codes[donors])).points
         )
         return points

@@ -3,18 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from phenotree.core.errors import InputError, check_number
 from phenotree.geometry.tree.placement import Projection, project
 from phenotree.geometry.tree.skeleton import Skeleton
-from phenotree.tables.io.reading import find_column
+from phenotree.tables.cohort import Cohort
 from phenotree.tables.kinds import describe_column
-from phenotree.tables.schema import Column
-from phenotree.trajectories.follow_up import FollowUp
+from phenotree.tables.schema import Column, Schema
 
 # A candidate is judged on enough patients that a few lucky ones cannot make it the root.
-# This is a share of the rows for each end of the tree.
+# This is a proportion of the rows for each end of the tree.
 _NEIGHBOURHOOD, _FEWEST_NEIGHBOURS = 0.7, 30
 
 
@@ -26,11 +24,11 @@ class RootRule(NamedTuple):
     description: str
 
     @classmethod
-    def of(cls, root: int | str | None, table: pd.DataFrame, follow_up: FollowUp) -> RootRule:
-        nothing, ones = np.full(len(table), np.nan), np.ones(len(table))
-        if root is None and follow_up.outcomes:
-            quantity = "risk" if follow_up.outcomes[0].is_event else "mean outcome"
-            return cls(*follow_up.observe(table), f"the lowest {quantity}")
+    def of(cls, root: int | str | None, cohort: Cohort) -> RootRule:
+        nothing, ones = np.full(len(cohort), np.nan), np.ones(len(cohort))
+        if root is None and cohort.endpoints:
+            quantity = "risk" if cohort.endpoints[0].outcome.is_event else "mean outcome"
+            return cls(*cohort.endpoints[0].observe(), f"the lowest {quantity}")
         if not isinstance(root, str) or root == "typical":
             if not isinstance(root, str | None):
                 check_number("root", root, 0, whole=True)
@@ -41,10 +39,10 @@ class RootRule(NamedTuple):
                 "root must be a node's number, 'typical', 'lowest:COLUMN' or 'highest:COLUMN', "
                 f"not {root!r}."
             )
-        column = describe_column(table[find_column(table, name.strip())])
+        column = describe_column(cohort.column(name.strip()))
         if not isinstance(column, Column) or column.kind == "nominal":
             raise InputError(f"Column {name!r} has no order, so it cannot choose the root.")
-        values = column.amounts(column.encode(table[column.name]))
+        values = column.amounts(cohort.encode(Schema([column]))[:, 0])
         return cls(
             values if direction == "lowest" else -values, ones, f"the {direction} {column.name}"
         )
@@ -74,8 +72,8 @@ def node_means(
         return np.full(count, np.nan)
     nodes = projection.nodes(skeleton)[known]
     mass, totals = (np.bincount(nodes, each[known], count) for each in (weights, weights * values))
-    distances, shares = skeleton.distances(), mass / mass.sum()
-    reach = 0.5 * (shares @ distances @ shares) * known.sum() ** -0.2 + 1e-9
+    distances, proportions = skeleton.distances(), mass / mass.sum()
+    reach = 0.5 * (proportions @ distances @ proportions) * known.sum() ** -0.2 + 1e-9
     # Each node's nearest rows count fully, however far off they are.
     distances -= np.where(mass > 0, distances, np.inf).min(axis=1, keepdims=True)
     kernel = np.exp(-np.abs(distances) / reach)

@@ -53,11 +53,11 @@ class Routes:
             projection, self.edge_segments[projection.edge], means[:, 2:], means[:, 0], spread
         )
 
-    def in_stages(self, edge_shares: np.ndarray) -> Routes:
+    def in_stages(self, edge_proportions: np.ndarray) -> Routes:
         """Cut an unbranched tree into stretches that hold about a third of the rows each."""
         start, end = sorted(self.skeleton.leaves.tolist(), key=lambda leaf: self.depths[leaf])
         edges = self.skeleton.edges_along(self.skeleton.path(start, end))
-        counts = edge_shares[edges]
+        counts = edge_proportions[edges]
         thirds = np.minimum(3 * (np.cumsum(counts) - counts / 2) // counts.sum(), 2)
         stages = np.empty_like(self.edge_segments)
         stages[edges] = np.unique(thirds, return_inverse=True)[1] + 1

@@ -1,18 +1,15 @@
 """Decide which columns and rows may shape the tree."""
 
-from collections.abc import Collection, Hashable, Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from phenotree.core.errors import InputError, listing
 from phenotree.storage.archive import storable
 from phenotree.tables.cells import level_key
-from phenotree.tables.io.reading import find_column
-from phenotree.tables.kinds import KindSpec, infer_schema
+from phenotree.tables.cohort import Cohort
 from phenotree.tables.schema import Schema
 
 FEWEST_ROWS = 20
@@ -41,35 +38,23 @@ class Screening:
 
 
 def screen(
-    table: pd.DataFrame,
-    roles: dict[Hashable, str],
-    *,
-    shaping_roles: Collection[str],
-    kinds: Mapping[Any, KindSpec] | None,
-    max_column_missing: float,
-    max_row_missing: float,
+    cohort: Cohort, *, with_outcomes: bool, max_column_missing: float, max_row_missing: float
 ) -> tuple[Screening, np.ndarray]:
     """Return the screening, and the codes of its variables for every row."""
-    if len(table) < FEWEST_ROWS:
+    if len(cohort) < FEWEST_ROWS:
         raise InputError(
-            f"Too few rows: the table has {len(table)}, and a tree needs {FEWEST_ROWS}."
+            f"Too few rows: the table has {len(cohort)}, and a tree needs {FEWEST_ROWS}."
         )
-    set_aside = {name: role for name, role in roles.items() if role not in shaping_roles}
-    # In order of name, so that the order of the file's columns cannot affect any seeded step.
-    names = sorted(
-        (name for name in table if set_aside.get(name) in (None, "described")), key=level_key
-    )
-    if not names:
-        raise InputError("No usable variable is left once the id, outcomes and time are set aside.")
-    stated = {find_column(table, name): spec for name, spec in (kinds or {}).items()}
-    usable = infer_schema(table[names], {name: stated[name] for name in names if name in stated})
-
-    codes = usable.encode(table)
+    set_aside, roles = cohort.named("described"), cohort.roles
+    if with_outcomes:
+        names = sorted([*cohort.names, *cohort.named("outcome")], key=level_key)
+        cohort = replace(cohort, names=names, known_schema=None)
+    usable, codes = cohort.schema, cohort.codes
     left_out = dict(usable.left_out)
-    for name, share in zip(usable.names, np.isnan(codes).mean(axis=0), strict=True):
-        if share > max_column_missing + 1e-12 and name not in set_aside:
+    for name, proportion in zip(usable.names, np.isnan(codes).mean(axis=0), strict=True):
+        if proportion > max_column_missing + 1e-12 and name not in set_aside:
             left_out[name] = (
-                f"is {100 * share:.3g}% missing, over the limit of {max_column_missing:.0%}"
+                f"is {100 * proportion:.3g}% missing, over the limit of {max_column_missing:.0%}"
             )
     shapes_tree = np.array(
         [name not in left_out and name not in set_aside for name in usable.names]
@@ -90,7 +75,7 @@ def screen(
     if (count := int(screening.fits(codes).sum())) < FEWEST_ROWS:
         worst = np.argsort(-np.isnan(codes).mean(axis=0), kind="stable")[:3]
         raise InputError(
-            f"Too few rows: {count} of {len(table)} have at most {max_row_missing:.0%} of their "
+            f"Too few rows: {count} of {len(cohort)} have at most {max_row_missing:.0%} of their "
             f"values missing, and a tree needs {FEWEST_ROWS}. Raise max_row_missing, or ignore "
             f"the sparsest columns: {listing(screening.schema.names[index] for index in worst)}."
         )

@@ -28,7 +28,7 @@ ELASTICITIES = ((0.05, 0.1), (0.01, 0.03))
 _LINEAR_RANK = 12
 _FOLDS, _ENOUGH_HELD_OUT = 3, 500
 # A clear gain passes so many standard errors, since it is the best of many. It also passes this
-# share of its spread between rows, since in a large cohort any trifle is significant.
+# proportion of its spread between rows, since in a large cohort any trifle is significant.
 _CLEAR, _MATERIAL = 3.0, 0.15
 # In log-likelihood a row: more than a skewed gradient gives a curve, or a fanning one a tree.
 _BENDING_LIKELIHOOD, _FORKING_LIKELIHOOD = 0.15, 0.05
@@ -54,12 +54,12 @@ LINE = Shape("line", 2, 8, 0.01, 0.1)
 
 @storable("Selection", "chosen shapes gains standard_errors branching_gain")
 @dataclass(frozen=True)
-class Selection:
+class ShapeChoice:
     """The shape that was chosen, and how each candidate did."""
 
     chosen: Shape
     shapes: Sequence[Shape] = ()
-    #: The share of the linear prediction's squared error that each removes.
+    #: The proportion of the linear prediction's squared error that each removes.
     gains: Sequence[float] = ()
     standard_errors: Sequence[float] = ()
     #: Held-out log-likelihood, a row, of the best stiff tree over a curve like it, if it forks.
@@ -70,7 +70,7 @@ class Sample(NamedTuple):
     """The rows that candidates are tried on."""
 
     scores: np.ndarray
-    filled: np.ndarray
+    imputed: np.ndarray
     #: How many of the scores belong to each variable.
     widths: Sequence[int]
     patients: np.ndarray
@@ -84,11 +84,11 @@ class _Fold:
         make_tree: Callable[[Shape], PrincipalTree],
         rng: np.random.Generator,
     ) -> None:
-        self.components = principal_axes(sample.filled[~is_test])
+        self.components = principal_axes(sample.imputed[~is_test])
         observed = (~np.isnan(sample.scores[~is_test])).mean(axis=0)
         linear = LowRankModel.of(self.components, _LINEAR_RANK, observed)
         self.cells = HiddenCells(linear, sample.scores[is_test], sample.widths, rng)
-        points = self.components.project(sample.filled, _LINEAR_RANK)
+        points = self.components.project(sample.imputed, _LINEAR_RANK)
         self.train, self.test, self.patients = (
             points[~is_test],
             points[is_test],
@@ -134,7 +134,7 @@ class _Contest:
         self.scored: dict[Shape, np.ndarray] = {}
 
     def gains(self, shape: Shape) -> np.ndarray:
-        """Return each row's gain, as a share of the mean linear error."""
+        """Return each row's gain, as a proportion of the mean linear error."""
         if shape not in self.scored:
             by_row = np.concatenate([fold.gains(shape) for fold in self.folds])
             self.scored[shape] = by_row / self.unit
@@ -183,7 +183,7 @@ def select(
     elasticities: Sequence[tuple[float, float]],
     make_tree: Callable[[Shape], PrincipalTree],
     rng: np.random.Generator,
-) -> Selection:
+) -> ShapeChoice:
     """Return the simplest shape within one standard error of the best.
 
     Bending must first clearly beat the line, and forking must clearly beat bending.
@@ -226,7 +226,7 @@ def select(
         ):
             chosen, branching_gain = LINE, 0.0
     scores = contest.scored.values()
-    return Selection(
+    return ShapeChoice(
         chosen,
         list(contest.scored),
         [float(each.mean()) for each in scores],

@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 
 from phenotree.report.wording import counted, joined, percent
-from phenotree.stats.estimates import FEWEST_PATIENTS
+from phenotree.stats.disclosure import Grouping, count_text, proportion_text
 from phenotree.tables import audit
 from phenotree.tables.cells import is_missing
-from phenotree.tables.roles import group_numbers
 from phenotree.trajectories.study import Progress
 
 SHAPES_TREE = "shapes the tree"
@@ -15,19 +14,19 @@ _ROLE_USES = {
     "id": "identifies patients",
     "outcome": "outcome",
     "time": "follow-up time",
-    "visit": "orders visits",
+    "visit": "time of the visit",
     "ignored": "ignored",
     "described": "described only",
 }
 
 
-def columns(progress: Progress) -> pd.DataFrame:
-    """Each column's kind, its share of gaps, and what it is used for."""
+def column_table(progress: Progress) -> pd.DataFrame:
+    """Each column's kind, its proportion of missing values, and what it is used for."""
     screening = progress.model.screening_
     kinds = {column.name: column.kind for column in screening.usable.columns}
     shaping = set(screening.schema.names)
     rows = []
-    for name, cells in progress.table.items():
+    for name, cells in progress.data.table.items():
         if name in shaping:
             use = SHAPES_TREE
         else:
@@ -40,7 +39,7 @@ def columns(progress: Progress) -> pd.DataFrame:
                 name,
                 progress.source.label(name),
                 kinds.get(name, ""),
-                percent(is_missing(cells).mean()),
+                proportion_text(int(is_missing(cells).sum()), len(cells)),
                 use,
             )
         )
@@ -49,43 +48,43 @@ def columns(progress: Progress) -> pd.DataFrame:
 
 
 def concerns(progress: Progress) -> pd.DataFrame:
-    model = progress.model
-    notes = audit.audit(progress.table, model.screening_.usable, model.follow_up_.outcomes)
-    return notes.rename(columns=str.capitalize)
+    return audit.audit(progress.data).rename(columns=str.capitalize)
 
 
 def removed_rows(progress: Progress) -> str:
     """Say how many rows the filter holds back, and whether their outcomes differ."""
     model = progress.model
-    fits = model.fitting_rows(progress.table)[1]
+    fits = model.fitting_rows(progress.data)[1]
     limit = f"more than {model.max_row_missing:.0%} of the variables"
     if fits.all():
         return f"No row lacks {limit}."
     text = (
-        f"{counted(int((~fits).sum()), 'row')} lacking {limit} did not shape the tree. "
-        "They are still placed on it, with a flag."
+        f"{count_text(int((~fits).sum()), len(fits)).capitalize()} rows lacking {limit} did not "
+        "shape the tree. They are still placed on it, with a flag."
     )
-    if model.follow_up_.outcomes and model.follow_up_.outcomes[0].is_event:
-        values, weights = model.follow_up_.observe(progress.table, strata=fits)
-        groups = [rows & ~np.isnan(values) for rows in (~fits, fits)]
-        if min(rows.sum() for rows in groups) >= FEWEST_PATIENTS:
+    for endpoint in progress.data.endpoints[:1]:
+        values, weights = endpoint.observe(strata=fits)
+        groups = np.array([~fits, fits]) & ~np.isnan(values)
+        hidden = Grouping(groups, progress.data.groups).hidden(values[:, None], [True], ["outcome"])
+        if endpoint.outcome.is_event and groups.any(axis=1).all() and not hidden.any():
             out, kept = (
                 percent(np.average(values[rows], weights=weights[rows])) for rows in groups
             )
-            title = model.follow_up_.title(0, progress.source.labels)
+            title = endpoint.title(progress.source.labels)
             text += f" {title}: {out} of them, and {kept} of the rest."
     return text
 
 
-def leak_warning(progress: Progress, notes: pd.DataFrame) -> str:
+def leak_warning(progress: Progress, notes: pd.DataFrame | None = None) -> str:
+    notes = concerns(progress) if notes is None else notes
     return audit.leak_warning(
         notes.rename(columns=str.lower), progress.model.screening_.schema.names
     )
 
 
 def quantify_finding(progress: Progress, notes: pd.DataFrame) -> list[str]:
-    table, screening = progress.table, progress.model.screening_
-    patients = int(group_numbers(table, progress.model.id).max()) + 1
+    table, screening = progress.data.table, progress.model.screening_
+    patients = progress.data.n_patients
     size = counted(patients, "patient")
     if patients < len(table):
         size = f"{counted(len(table), 'record')} of {size}"
@@ -96,14 +95,14 @@ def quantify_finding(progress: Progress, notes: pd.DataFrame) -> list[str]:
     )
     if left_out := screening.schema.left_out:
         names = joined((f"“{progress.source.label(name)}”" for name in left_out), 8)
-        summary += f" Left out as too sparse or unusable: {names}."
-    return [summary, removed_rows(progress), leak_warning(progress, notes)]
+        summary += f" Left out as too sparse, identifying or unusable: {names}."
+    return [progress.reading(), summary, removed_rows(progress), leak_warning(progress, notes)]
 
 
 def impute_finding(progress: Progress, trial: pd.DataFrame) -> list[str]:
     model = progress.model
-    gaps = np.isnan(model.screening_.schema.encode(progress.table))
-    if not gaps.any():
+    missing = np.isnan(progress.data.encode(model.screening_.schema))
+    if not missing.any():
         return [
             "No value of the tree's variables is missing. The imputer is kept for new patients."
         ]
@@ -113,17 +112,17 @@ def impute_finding(progress: Progress, trial: pd.DataFrame) -> list[str]:
         else ""
     )
     text = (
-        f"The imputer “{model.imputer}”{rank} filled {counted(int(gaps.sum()), 'gap')}, "
-        f"{percent(gaps.mean())} of the cells."
+        f"The imputer “{model.imputer}”{rank} estimated the missing values: "
+        f"{proportion_text(int(missing.sum()), missing.size)} of the cells."
     )
     trial = trial[(trial["constant_error"] > 0) & (trial["missing"] > 0)]
     if len(trial):
         saved = np.average(1 - trial["error"] / trial["constant_error"], weights=trial["missing"])
         text += (
             f" On known values hidden for a test, it made {percent(abs(saved))} "
-            f"{'less' if saved >= 0 else 'more'} error than filling in the typical value."
+            f"{'less' if saved >= 0 else 'more'} error than imputing the typical value."
         )
     return [
         text,
-        "Fills only position patients on the tree. Later pages summarise observed values.",
+        "Imputed values only position patients on the tree. Later pages summarise observed values.",
     ]

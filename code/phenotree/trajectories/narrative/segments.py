@@ -4,33 +4,44 @@ import numpy as np
 import pandas as pd
 
 from phenotree.report.wording import NOT_ESTIMABLE, interval, number, p_value, percent
+from phenotree.stats.disclosure import WITHHELD, Grouping
 from phenotree.stats.estimates import FEWEST_PATIENTS
 from phenotree.trajectories.associations import Associations
 from phenotree.trajectories.cohort import PlacedCohort
 from phenotree.trajectories.describe.measures import Measure
-from phenotree.trajectories.narrative.tree import size
 from phenotree.trajectories.survival import hazard_ratios
 
 _PER_BRANCH, _PER_TRAJECTORY = 4, 8
 
 
-def baseline(cohort: PlacedCohort) -> pd.DataFrame:
-    """Median (quartiles) or share of each variable, by segment, from each patient's first row."""
-    first = np.isin(np.arange(len(cohort.table)), cohort.first_rows)
-    groups = {"All": first} | {
-        f"{cohort.part.capitalize()} {s}": first & (cohort.segment == s)
-        for s in cohort.routes.segments
-    }
-    rows = [["Patients", *(size(cohort, group) for group in groups.values())]]
-    rows += [
-        [each.label, *(_typical(each, group) for group in groups.values())]
-        for each in cohort.variables
-    ]
-    return pd.DataFrame(rows, columns=["Variable", *groups])
+def baseline_table(
+    cohort: PlacedCohort, groups: dict[str, np.ndarray] | None = None
+) -> pd.DataFrame:
+    """Median (quartiles) or proportion of each variable, from each patient's first visit.
+
+    `groups` marks the rows of each column of the table. The default is the segments.
+    """
+    first, measures = cohort.first_rows, cohort.variables
+    if groups is None:
+        names = [f"{cohort.part.capitalize()} {segment}" for segment in cohort.routes.segments]
+        groups = dict(zip(names, cohort.by_segment, strict=True))
+    table = {"Variable": ["Patients", *(measure.label for measure in measures)]}
+    for side_by_side in ({"All": np.ones(len(cohort), dtype=bool)}, groups):
+        member = np.array(list(side_by_side.values()))[:, first]
+        sizes = Grouping(member, cohort.patients[first]).hidden_sizes
+        hidden = cohort.withheld(member, measures, first)
+        for index, (name, rows) in enumerate(zip(side_by_side, member, strict=True)):
+            table[name] = [WITHHELD if sizes[index] else f"{rows.sum():,}"] + [
+                WITHHELD if is_hidden else _typical(measure, first[rows])
+                for measure, is_hidden in zip(measures, hidden[index], strict=True)
+            ]
+    return pd.DataFrame(table)
 
 
-def overall(found: Associations) -> pd.DataFrame:
-    table = found.overall.sort_values("variance_explained", ascending=False, kind="stable")
+def overall_table(found: Associations) -> pd.DataFrame:
+    table = found.overall.query("not withheld").sort_values(
+        "variance_explained", ascending=False, kind="stable"
+    )
     return pd.DataFrame({
         "Variable": table["variable"],
         "Variance explained": table["variance_explained"].map(percent),
@@ -38,8 +49,12 @@ def overall(found: Associations) -> pd.DataFrame:
     })  # fmt: skip
 
 
-def forks(found: Associations) -> pd.DataFrame:
-    table = found.by_fork.dropna(subset="q").assign(size=lambda rows: -rows["effect"].abs())
+def fork_table(found: Associations) -> pd.DataFrame:
+    table = (
+        found.by_fork[~found.by_fork["withheld"]]
+        .dropna(subset="q")
+        .assign(size=lambda rows: -rows["effect"].abs())
+    )
     table = (
         table[table["q"] < 0.05]
         .sort_values(["fork", "branch", "size"])
@@ -49,8 +64,8 @@ def forks(found: Associations) -> pd.DataFrame:
 
     def written(column: str) -> list[str]:
         return [
-            (percent if share else number)(v)
-            for v, share in zip(table[column], table["is_share"], strict=True)
+            (percent if proportion else number)(v)
+            for v, proportion in zip(table[column], table["is_proportion"], strict=True)
         ]
 
     return pd.DataFrame({
@@ -63,11 +78,15 @@ def forks(found: Associations) -> pd.DataFrame:
     })  # fmt: skip
 
 
-def trends(found: Associations) -> pd.DataFrame:
-    table = found.by_trajectory.sort_values(["trajectory", "r2"], ascending=[True, False])
+def trend_table(found: Associations) -> pd.DataFrame:
+    table = found.by_trajectory.query("not withheld").sort_values(
+        ["trajectory", "r2"], ascending=[True, False]
+    )
     table = table.groupby("trajectory").head(_PER_TRAJECTORY)
     odds = [
-        interval(row.odds_ratio, row.odds_ratio_low, row.odds_ratio_high) if row.is_share else ""
+        interval(row.odds_ratio, row.odds_ratio_low, row.odds_ratio_high)
+        if row.is_proportion
+        else ""
         for row in table.itertuples()
     ]
     return pd.DataFrame({
@@ -80,16 +99,33 @@ def trends(found: Associations) -> pd.DataFrame:
     })  # fmt: skip
 
 
-def cox(cohort: PlacedCohort) -> pd.DataFrame:
+def cox_table(cohort: PlacedCohort) -> pd.DataFrame:
     ratios = hazard_ratios(cohort)
+    kind = "Cause-specific hazard ratio" if ratios["cause_specific"].any() else "Hazard ratio"
+    is_hidden = ratios["withheld"] & ~ratios["is_reference"]
+    written = pd.Series([
+        "1 (reference)" if row.is_reference else interval(row.hazard_ratio, row.low, row.high)
+        for row in ratios.itertuples()
+    ])  # fmt: skip
     return pd.DataFrame({
         cohort.part.capitalize(): [f"{s}  {name}" for s, name in cohort.segment_names.items()],
-        "Hazard ratio (95% interval)": [
-            "1 (reference)" if row.is_reference else interval(row.hazard_ratio, row.low, row.high)
-            for row in ratios.itertuples()
-        ],
-        "p": ratios["p"].map(p_value).mask(ratios["is_reference"], ""),
+        f"{kind} (95% interval)": written.mask(is_hidden, WITHHELD),
+        "p": ratios["p"].map(p_value).mask(ratios["is_reference"] | is_hidden, ""),
     })  # fmt: skip
+
+
+def survival_caption(cohort: PlacedCohort) -> str:
+    text = (
+        f"By {cohort.part} at each patient's first visit, with 95% bands, while 10 are at risk. "
+        "Curves are drawn through points that are at least 5 events apart."
+    )
+    if cohort.survival and cohort.survival.has_competing:
+        outcome = cohort.survival.outcome
+        text += (
+            f" The incidence allows for the competing event ({outcome.called(outcome.competing)}). "
+            "Hazards are cause-specific: the rate among those who have had neither."
+        )
+    return text
 
 
 def _q(table: pd.DataFrame) -> list[str]:
@@ -100,10 +136,10 @@ def _q(table: pd.DataFrame) -> list[str]:
 
 
 def _typical(measure: Measure, rows: np.ndarray) -> str:
-    values = measure.values[rows & ~np.isnan(measure.values)]
+    values = measure.values[rows][~np.isnan(measure.values[rows])]
     if len(values) < FEWEST_PATIENTS:
         return NOT_ESTIMABLE
-    if measure.is_share:
+    if measure.is_proportion:
         return percent(values.mean())
     if measure.grades:
         return measure.grades[round(np.quantile(values, 0.5, method="lower"))]

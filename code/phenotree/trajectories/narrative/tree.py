@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from phenotree.report.wording import counted, interval, joined, number, percent
-from phenotree.stats.estimates import FEWEST_PATIENTS, Estimate
+from phenotree.stats.disclosure import WITHHELD
+from phenotree.stats.estimates import Estimate
 from phenotree.trajectories.cohort import PlacedCohort
 from phenotree.trajectories.describe.curves import curves
 from phenotree.trajectories.describe.measures import Measure
@@ -12,23 +13,24 @@ from phenotree.trajectories.validate.complexity import accuracy_and_complexity
 from phenotree.trajectories.validate.structure import BRANCHING, NO_STRUCTURE
 
 
-def segments(cohort: PlacedCohort) -> pd.DataFrame:
+def segment_table(cohort: PlacedCohort) -> pd.DataFrame:
     """Each segment's leading features, size and first outcome."""
     table = pd.DataFrame(
         cohort.segment_names.items(), columns=[cohort.part.capitalize(), "Leading features"]
     )
-    table[f"{cohort.unit.capitalize()}s"] = [
-        size(cohort, cohort.segment == s) for s in cohort.routes.segments
-    ]
+    table[f"{cohort.unit.capitalize()}s"] = _sizes(
+        cohort.by_segment, cohort.grouping(cohort.by_segment).hidden_sizes
+    )
     for outcome in cohort.outcomes[:1]:
-        risks = cohort.means_by_segment([outcome])
+        risks = cohort.means(cohort.by_segment, [outcome])
         table[f"{outcome.label} (95% interval)"] = [
-            written(risks, (row, 0), outcome) for row in range(len(table))
+            WITHHELD if is_hidden else written(risks, (row, 0), outcome)
+            for row, is_hidden in enumerate(cohort.withheld(cohort.by_segment, [outcome])[:, 0])
         ]
     return table
 
 
-def trajectories(cohort: PlacedCohort) -> pd.DataFrame:
+def trajectory_table(cohort: PlacedCohort) -> pd.DataFrame:
     """Each trajectory's route, size and first outcome at its start and its end."""
     routes = cohort.routes
     table = pd.DataFrame(cohort.trajectory_names.items(), columns=["Trajectory", "Leads towards"])
@@ -36,9 +38,13 @@ def trajectories(cohort: PlacedCohort) -> pd.DataFrame:
     table[f"{cohort.part.capitalize()}s"] = [
         " → ".join(map(str, routes.segments_along(path))) for path in paths
     ]
-    table[f"{cohort.unit.capitalize()}s"] = [
-        size(cohort, rows) for rows in cohort.on_trajectory.values()
-    ]
+    # A trajectory's size is a sum of segments, so it could give a withheld one away.
+    member = np.array(list(cohort.on_trajectory.values()))
+    in_hidden = cohort.by_segment[cohort.grouping(cohort.by_segment).hidden_sizes].any(axis=0)
+    hidden = (member & in_hidden).any(axis=1) & ~member.all(axis=1)
+    table[f"{cohort.unit.capitalize()}s"] = _sizes(
+        member, hidden | cohort.grouping(member).hidden_sizes
+    )
     for outcome in cohort.outcomes[:1]:
         smooth = curves(cohort, [outcome]).values()
         for where, point in (("start", 0), ("end", -1)):
@@ -55,11 +61,11 @@ def shape_finding(cohort: PlacedCohort) -> list[str]:
         counted(cohort.points.shape[1], "principal component"),
     )
     if shape.topology == "line":
-        share = geometry.embedding.variances[0] / geometry.embedding.variances.sum()
+        proportion = geometry.embedding.variances[0] / geometry.embedding.variances.sum()
         return [
             "No curve or tree clearly predicts hidden values better than a straight line. So the "
             "patients are ordered along the first principal component, which holds "
-            f"{percent(share)} of the variance.",
+            f"{percent(proportion)} of the variance.",
             "The patients differ in other ways too, but those form no branches. To draw a tree "
             "all the same, as a description, run again with --set n_nodes=30 --set min_support=0.",
         ]
@@ -102,7 +108,7 @@ def map_finding(cohort: PlacedCohort, verdict: str | None) -> list[str]:
     )
     return [
         caveat(cohort, verdict),
-        f"The {counted(len(cohort.table), cohort.unit)} {lie}. {risk_by_segment(cohort)}",
+        f"The {counted(len(cohort), cohort.unit)} {lie}. {risk_by_segment(cohort)}",
     ]
 
 
@@ -110,7 +116,7 @@ def risk_by_segment(cohort: PlacedCohort) -> str:
     if not cohort.outcomes:
         return ""
     outcome = cohort.outcomes[0]
-    risks = cohort.means_by_segment([outcome])
+    risks = cohort.means(cohort.by_segment, [outcome])
     if (~np.isnan(risks.value)).sum() < 2:
         return ""
     low, high = (
@@ -124,8 +130,8 @@ def risk_by_segment(cohort: PlacedCohort) -> str:
 def root_statement(cohort: PlacedCohort) -> str:
     rule = cohort.model.root_rule_
     text = f"Pseudotime starts at node {cohort.routes.root}: {rule}."
-    for outcome in cohort.model.follow_up_.outcomes[:1]:
-        text += f" The outcome counted is “{outcome.definition}”."
+    for endpoint in cohort.data.endpoints[:1]:
+        text += f" The outcome counted is “{endpoint.outcome.definition}”."
     return text
 
 
@@ -156,12 +162,14 @@ def pseudotime_finding(cohort: PlacedCohort, verdict: str | None) -> list[str]:
     return paragraphs
 
 
-def size(cohort: PlacedCohort, rows: np.ndarray) -> str:
-    few = 0 < len(np.unique(cohort.patients[rows])) < FEWEST_PATIENTS
-    return f"under {FEWEST_PATIENTS} patients" if few else f"{rows.sum():,}"
+def _sizes(member: np.ndarray, hidden: np.ndarray) -> list[str]:
+    return [
+        WITHHELD if is_hidden else f"{rows.sum():,}"
+        for rows, is_hidden in zip(member, hidden, strict=True)
+    ]
 
 
 def written(estimate: Estimate, index: tuple[int, int], measure: Measure) -> str:
     if not estimate.value.size:
         return number(np.nan)
-    return interval(*(field[index] for field in estimate), is_share=measure.is_share)
+    return interval(*(field[index] for field in estimate), is_proportion=measure.is_proportion)

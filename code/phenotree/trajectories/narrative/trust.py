@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 
 from phenotree.report.wording import counted, interval, joined, percent, stated_p
+from phenotree.stats.disclosure import proportion_text
 from phenotree.trajectories.cohort import PlacedCohort
 from phenotree.trajectories.describe.manifolds import STANDS_IN_FOR, Flattening
+from phenotree.trajectories.progression.visits import forward_proportions
 from phenotree.trajectories.validate import second_cohort
 from phenotree.trajectories.validate.stability import Stability
 from phenotree.trajectories.validate.structure import ALPHA, BRANCHING, GRADIENT, StructureTest
@@ -48,8 +50,8 @@ def stability_statement(stability: Stability | None) -> str:
         "and pseudotime agreed with this fit's at a median rank correlation of "
         f"{refits['agreement'].median():.2f}."
     )
-    if reversed_share := (refits["agreement"] < 0).mean():
-        text += f" In {percent(reversed_share)} it ran the other way."
+    if reversals := (refits["agreement"] < 0).mean():
+        text += f" In {percent(reversals)} it ran the other way."
     if len(stability.support) > 1:
         text += f" The weakest segment recurs in {percent(stability.support.min())}."
     if stability.removed:
@@ -57,14 +59,14 @@ def stability_statement(stability: Stability | None) -> str:
     return text
 
 
-def usefulness_table(areas: pd.DataFrame) -> pd.DataFrame:
+def prediction_table(areas: pd.DataFrame) -> pd.DataFrame:
     written = [f"{row.auc:.2f} ({row.low:.2f} to {row.high:.2f})" for row in areas.itertuples()]
     return pd.DataFrame(
         {"Predictor": areas["predictor"], "Cross-validated AUC (95% interval)": written}
     )
 
 
-def usefulness_statement(areas: pd.DataFrame) -> str:
+def prediction_statement(areas: pd.DataFrame) -> str:
     if areas.empty:
         return ""
     tree, first, logistic = areas["auc"]
@@ -75,27 +77,36 @@ def usefulness_statement(areas: pd.DataFrame) -> str:
     )
 
 
-def movement_table(shares: pd.DataFrame) -> pd.DataFrame:
-    shares = shares.dropna()
-    written = [interval(row.share, row.low, row.high, is_share=True) for row in shares.itertuples()]
+def movement_table(cohort: PlacedCohort, moves: pd.DataFrame) -> pd.DataFrame:
+    proportions = forward_proportions(cohort, moves).dropna()
+    written = [
+        interval(row.proportion, row.low, row.high, is_proportion=True)
+        for row in proportions.itertuples()
+    ]
     return pd.DataFrame(
         {
-            "Group": shares.index,
-            "Patients": shares["patients"],
+            "Group": proportions.index,
+            "Patients": proportions["patients"],
             "Last visit beyond the first (95% interval)": written,
         }
     )
 
 
-def movement_statement(shares: pd.DataFrame) -> str:
-    everyone = shares.iloc[0]
-    if np.isnan(everyone["share"]):
+def movement_statement(cohort: PlacedCohort, moves: pd.DataFrame) -> str:
+    everyone = forward_proportions(cohort, moves).iloc[0]
+    if np.isnan(everyone["proportion"]):
         return ""
-    share = interval(everyone["share"], everyone["low"], everyone["high"], is_share=True)
-    return (
-        f"Of {everyone['patients']:,.0f} patients who moved between visits, {share} moved forward. "
-        "Chance would give 50%."
+    proportion = interval(
+        everyone["proportion"], everyone["low"], everyone["high"], is_proportion=True
     )
+    return (
+        f"Of {everyone['patients']:,.0f} patients who moved between visits, {proportion} moved "
+        "forward. Chance would give 50%."
+    )
+
+
+def manifold_table(flattenings: list[Flattening]) -> pd.DataFrame:
+    return pd.DataFrame(flattenings, columns=Flattening._fields).drop(columns="positions")
 
 
 def manifold_finding(flattenings: list[Flattening], rows: int) -> list[str]:
@@ -119,21 +130,25 @@ def manifold_finding(flattenings: list[Flattening], rows: int) -> list[str]:
 
 
 def validation_finding(cohort: PlacedCohort) -> list[str]:
-    shares, placed = second_cohort.occupancy(cohort), cohort.placed
-    shift = (shares["here"] - shares["training"]).abs().sum() / 2
-    text = (
-        f"Of {counted(len(placed), cohort.unit)}, {percent(placed['far_from_tree'].mean())} lie "
-        "far from the tree, "
-        "against at most 1% of its own cohort, and "
-        f"{percent(placed['unrecognised_values'].mean())} have a value "
-        f"that it does not know. To match that cohort, {percent(shift)} would have to change "
-        f"{cohort.part}."
+    proportions, placed = second_cohort.occupancy(cohort), cohort.placed
+    shift = (proportions["here"] - proportions["training"]).abs().sum() / 2
+    far, unknown = (
+        proportion_text(int(placed[flag].sum()), len(placed))
+        for flag in ("far_from_tree", "unrecognised_values")
     )
+    text = (
+        f"Of {counted(len(placed), cohort.unit)}, {far} lie far from the tree, against at most 1% "
+        f"of its own cohort, and {unknown} have a value that it does not know."
+    )
+    if not proportions["withheld"].any():
+        text += f" To match that cohort, {percent(shift)} would have to change {cohort.part}."
+    reading = cohort.data.reading(cohort.labels)
     if np.isnan(area := second_cohort.discrimination(cohort)):
-        return [text]
+        return [reading, text]
     everyone = cohort.means(np.ones((1, len(placed))), cohort.outcomes[:1])
-    observed = interval(*(field[0, 0] for field in everyone), is_share=True)
+    observed = interval(*(field[0, 0] for field in everyone), is_proportion=True)
     return [
+        reading,
         text,
         f"{cohort.outcomes[0].label}: the tree predicts {percent(placed['risk'].mean())}, and "
         f"{observed} was observed. It ranks these patients with AUC {area:.2f}.",

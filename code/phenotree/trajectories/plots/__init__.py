@@ -1,1 +1,30 @@
 """The figures of the trajectory study. None shows a single patient."""
+
+from phenotree.core.imports import on_first_use
+
+_HOMES = {
+    "imputation_accuracy": "preparation",
+    "missingness": "preparation",
+    "observed_and_imputed": "preparation",
+    "scree": "preparation",
+    "accuracy_against_complexity": "diagnostics",
+    "candidates": "diagnostics",
+    "manifold_panel": "diagnostics",
+    "null_distributions": "diagnostics",
+    "refit_agreement": "diagnostics",
+    "second_cohort": "diagnostics",
+    "metro_map": "metro",
+    "movement_map": "overlays",
+    "pie_map": "overlays",
+    "subgroup_map": "overlays",
+    "support_map": "overlays",
+    "width_map": "overlays",
+    "across_trajectories": "pseudotime",
+    "along_trajectory": "pseudotime",
+    "pseudotime_heatmap": "pseudotime",
+    "association_heatmap": "segments",
+    "survival_by_segment": "segments",
+}
+
+__all__ = list(_HOMES)
+__getattr__, __dir__ = on_first_use(__name__, _HOMES)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
@@ -18,16 +19,16 @@ from phenotree.report.theme import (
 )
 from phenotree.trajectories.cohort import PlacedCohort
 from phenotree.trajectories.describe.manifolds import Flattening
-from phenotree.trajectories.describe.measures import Measure
-from phenotree.trajectories.fit.shape_search import Selection
+from phenotree.trajectories.fit.shape_search import ShapeChoice
 from phenotree.trajectories.plots.axes import format_values
 from phenotree.trajectories.plots.metro import segment_handles
+from phenotree.trajectories.validate import second_cohort as validation
 from phenotree.trajectories.validate.complexity import accuracy_and_complexity
 from phenotree.trajectories.validate.structure import StructureTest
 
 
 @themed()
-def candidates(selection: Selection) -> Figure:
+def candidates(selection: ShapeChoice) -> Figure:
     """Each candidate's gain over the straight line, by size, with the chosen one ringed."""
     if not selection.shapes:
         return notice("The size of the tree was given, so nothing was chosen.")
@@ -102,16 +103,12 @@ def null_distributions(test: StructureTest) -> Figure:
 @themed()
 def refit_agreement(refits: pd.DataFrame) -> Figure:
     figure, (leaves, agreement) = new_grid(2, panel_height=2.0)
-    counts = (
-        refits["leaves"]
-        .value_counts()
-        .reindex(range(2, max(refits["leaves"].max(), 4) + 1), fill_value=0)
-    )
-    leaves.bar(counts.index, counts, color=colour(0))
+    sns.histplot(refits, x="leaves", discrete=True, shrink=0.8, color=colour(0), ax=leaves)
+    leaves.set_xlim(1.4, max(refits["leaves"].max(), 4) + 0.6)
     leaves.set(title="Shape", xlabel="Leaves (2 is unbranched)", ylabel="Refits")
     leaves.xaxis.set_major_locator(MaxNLocator(integer=True))
-    agreement.hist(refits["agreement"], np.linspace(-1, 1, 41).tolist(), color=colour(0))
-    agreement.set(title="Pseudotime", xlabel="Rank correlation of a refit with this fit")
+    sns.histplot(refits, x="agreement", bins=40, binrange=(-1, 1), color=colour(0), ax=agreement)
+    agreement.set(title="Pseudotime", xlabel="Rank correlation of a refit with this fit", ylabel="")
     return figure
 
 
@@ -147,24 +144,30 @@ def manifold_panel(cohort: PlacedCohort, rows: np.ndarray, flattenings: list[Fla
 
 
 @themed()
-def second_cohort(
-    occupancy: pd.DataFrame, calibration: pd.DataFrame, outcome: Measure | None
-) -> Figure:
-    figure, (shares, risks) = new_grid(2, panel_height=2.8)
-    for offset, column, name, tint in (
-        (-0.2, "training", "First cohort", MUTED),
-        (0.2, "here", "This cohort", colour(0)),
-    ):
-        shares.bar(occupancy.index + offset, occupancy[column], 0.4, color=tint, label=name)
-    shares.set(
+def second_cohort(cohort: PlacedCohort) -> Figure:
+    """Where a second cohort falls beside the first, and whether it meets the predicted risks."""
+    occupancy, calibration = validation.occupancy(cohort), validation.calibration(cohort)
+    outcome = next(iter(cohort.outcomes), None)
+    figure, (proportions, risks) = new_grid(2, panel_height=2.8)
+    sides = {"First cohort": occupancy["training"], "This cohort": occupancy["here"]}
+    bars = pd.DataFrame(sides)[~occupancy["withheld"]].melt(ignore_index=False).reset_index()
+    if len(bars):
+        sns.barplot(
+            bars,
+            x=cohort.part,
+            y="value",
+            hue="variable",
+            palette=[MUTED, colour(0)],
+            ax=proportions,
+        )
+        proportions.legend(ncols=2, loc="upper right")
+    proportions.set(
         title="Where the patients fall",
         xlabel=occupancy.index.name.capitalize(),
-        xticks=occupancy.index,
-        ylabel="Share of rows",
+        ylabel="Proportion of rows",
     )
-    shares.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    shares.margins(y=0.25)
-    shares.legend(ncols=2, loc="upper right")
+    proportions.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    proportions.margins(y=0.25)
     risks.set(title="Does the risk hold?")
     if outcome is None or calibration.empty:
         not_estimable(risks)

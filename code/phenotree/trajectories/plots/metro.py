@@ -31,7 +31,7 @@ from phenotree.trajectories.cohort import PlacedCohort, membership_of
 from phenotree.trajectories.describe.measures import Measure
 from phenotree.trajectories.plots.axes import format_values
 
-# How far the patients spread from their edge, as a share of the map's width.
+# How far the patients spread from their edge, as a proportion of the map's width.
 _SPREAD = 0.028
 _LINE = 5.0
 _STEADY_EDGE = 60
@@ -59,7 +59,25 @@ def metro_map(
     *,
     widths: float | np.ndarray = _LINE,
 ) -> Figure:
-    """Draw the tree, coloured by segment, or by the mean of a variable, outcome or pseudotime."""
+    """Draw the tree, coloured by segment, or by the mean of a variable, outcome or pseudotime.
+
+    Parameters
+    ----------
+    cohort
+        A placed cohort.
+    colour_by
+        A column, or "pseudotime". None colours by segment. What is withheld is grey.
+    widths
+        The width of every edge, or of each.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> from phenotree.trajectories import PlacedCohort
+    >>> table = pt.datasets.simulate_cohort(100).table
+    >>> model = pt.TrajectoryModel(id="pid", outcomes=["died"], time="years", n_nodes=5).fit(table)
+    >>> figure = metro_map(PlacedCohort(model, table), colour_by="died")
+    """
     figure, axes = map_figure(
         cohort, np.ceil(len(cohort.routes.segments) / 2) * (colour_by is None)
     )
@@ -87,9 +105,9 @@ def _colour_by_measure(
     tiles, edge_means = tile(cohort), means_by_edge(cohort, measure)
     # A tile's own patients are too few to average without speckling the map.
     borrowed = replace(measure, values=edge_means[cohort.projection.edge], weights=None)
-    tile_means = cohort.means(membership_of(tiles.of_row, len(tiles.corners)), [borrowed]).value[
-        :, 0
-    ]
+    tile_means = cohort.private_means(
+        membership_of(tiles.of_row, len(tiles.corners)), [borrowed]
+    ).value[:, 0]
     known = edge_means[~np.isnan(edge_means)]
     limits = (known.min(), known.max()) if len(known) else (0, 1)
     scale = ScalarMappable(Normalize(*limits), SEQUENTIAL)
@@ -198,7 +216,7 @@ def places(cohort: PlacedCohort) -> np.ndarray:
     along = np.diff(layout[skeleton.edges], axis=1)[:, 0]
     across = along[:, ::-1] * [1, -1] / np.maximum(np.linalg.norm(along, axis=1), 1e-12)[:, None]
     # Distances in many dimensions are all alike, so their ranks spread the patients instead.
-    outness = ndtri(0.5 + rankdata(projection.distance) / (2 * len(cohort.table) + 2))
+    outness = ndtri(0.5 + rankdata(projection.distance) / (2 * len(cohort) + 2))
     side = np.where(np.arange(len(outness)) % 2, 1, -1)
     drawn = np.minimum(projection.fraction / cohort.reach[projection.edge], 1.2)
     on_edge = projection._replace(fraction=drawn).interpolate(skeleton, layout)
@@ -207,13 +225,13 @@ def places(cohort: PlacedCohort) -> np.ndarray:
 
 def tile(cohort: PlacedCohort, rows: np.ndarray | None = None) -> Tiles:
     """Bin the places of `rows`, or of all, in hexagons that hold about 14 patients each."""
-    rows = np.ones(len(cohort.table), dtype=bool) if rows is None else rows
+    rows = np.ones(len(cohort), dtype=bool) if rows is None else rows
     points, patients = places(cohort)[rows], cohort.patients[rows]
     width = np.ptp(cohort.layout[:, 0])
     # Sized for where most patients are, and not for a long branch that holds a few.
     lengths = cohort.routes.skeleton.edge_lengths * cohort.reach + 1e-12
-    shares = np.bincount(cohort.projection.edge, minlength=len(lengths)) / len(cohort.table)
-    area = 4 * _SPREAD * width / (shares**2 / lengths).sum()
+    proportions = np.bincount(cohort.projection.edge, minlength=len(lengths)) / len(cohort)
+    area = 4 * _SPREAD * width / (proportions**2 / lengths).sum()
     spacing = np.clip(np.sqrt(area * 14 / max(len(np.unique(patients)), 1)), width / 70, width / 10)
     cell = spacing * np.array([1, np.sqrt(3)])
     lattices = np.stack([np.rint(points / cell), np.floor(points / cell) + 0.5])

@@ -37,15 +37,31 @@ _MOST_ARROWS = 250
 def width_map(
     cohort: PlacedCohort, width_by: Hashable | Measure, colour_by: Hashable | Measure | None = None
 ) -> Figure:
-    """Draw each edge as wide as its patients' mean of a variable."""
+    """Draw each edge as wide as its patients' mean of a variable.
+
+    Parameters
+    ----------
+    cohort
+        A placed cohort.
+    width_by, colour_by
+        Columns, or "pseudotime". With no `colour_by`, the colours are the segments'.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> from phenotree.trajectories import PlacedCohort
+    >>> table = pt.datasets.simulate_cohort(100).table
+    >>> model = pt.TrajectoryModel(id="pid", outcomes=["died"], time="years", n_nodes=5).fit(table)
+    >>> figure = width_map(PlacedCohort(model, table), "lab_1", colour_by="pseudotime")
+    """
     measure = cohort.measure(width_by)
     means = means_by_edge(cohort, measure)
     if np.isnan(means).all():
-        return notice(f"{short(measure.label)}: not estimable")
+        return notice(f"{short(measure.label)}: too few patients to draw.")
     limits = np.nanmin(means), np.nanmax(means)
     widths = np.nan_to_num(np.interp(means, limits, [_THINNEST, _THICKEST]), nan=0.3)
     figure = metro_map(cohort, colour_by, widths=widths)
-    write = percent if measure.is_share else number
+    write = percent if measure.is_proportion else number
     handles = [
         Line2D([], [], color=MUTED, linewidth=width, solid_capstyle="butt", label=write(limit))
         for width, limit in zip((_THINNEST, _THICKEST), limits, strict=True)
@@ -61,12 +77,16 @@ def width_map(
 
 
 @themed()
-def pie_map(cohort: PlacedCohort, shares: Sequence[Measure]) -> Figure:
-    """Draw a pie at each node that has enough patients, as large as their number."""
-    if not shares:
-        return notice("There is no class to draw.")
-    figure, axes = map_figure(cohort, legend_rows=-(-len(shares) // 3))
-    means = cohort.means_by_node(shares).value
+def pie_map(cohort: PlacedCohort, proportions: Sequence[Measure]) -> Figure:
+    """Draw a pie at each node that has enough patients, as large as their number.
+
+    A class that is withheld at a node leaves its slice empty.
+    """
+    if not proportions or cohort.withheld(cohort.by_node, proportions).all():
+        return notice("No node has enough patients of each class to draw.")
+    figure, axes = map_figure(cohort, legend_rows=-(-len(proportions) // 3))
+    means = cohort.means(cohort.by_node, proportions).value
+    is_drawn, means = ~np.isnan(means).all(axis=1), np.nan_to_num(means)
     sizes = np.bincount(cohort.placed["node"], minlength=len(means))
     lengths = np.linalg.norm(np.diff(cohort.layout[cohort.routes.skeleton.edges], axis=1), axis=2)
     radii = (
@@ -78,9 +98,9 @@ def pie_map(cohort: PlacedCohort, shares: Sequence[Measure]) -> Figure:
             radii[node],
             start,
             start + sweep,
-            facecolor=_class_colour(shares, index),
+            facecolor=_class_colour(proportions, index),
         )
-        for node in np.flatnonzero(~np.isnan(means).any(axis=1))
+        for node in np.flatnonzero(is_drawn)
         for index, (start, sweep) in enumerate(
             zip(360 * (means[node].cumsum() - means[node]), 360 * means[node], strict=True)
         )
@@ -94,8 +114,8 @@ def pie_map(cohort: PlacedCohort, shares: Sequence[Measure]) -> Figure:
     draw_edges(axes, cohort, to_rgba_array(MUTED), 1.5)
     draw_signs(axes, cohort, numbers=False)
     handles = [
-        Patch(color=_class_colour(shares, index), label=short(share.label, 42))
-        for index, share in enumerate(shares)
+        Patch(color=_class_colour(proportions, index), label=short(proportion.label, 42))
+        for index, proportion in enumerate(proportions)
     ]
     figure.legend(handles=handles, loc="outside lower center", ncols=3, fontsize=8.5)
     return figure
@@ -103,10 +123,28 @@ def pie_map(cohort: PlacedCohort, shares: Sequence[Measure]) -> Figure:
 
 @themed()
 def subgroup_map(cohort: PlacedCohort, rows: ArrayLike, name: str) -> Figure:
-    """Show where the rows marked True lie, over everyone else in grey."""
+    """Show where the rows marked True lie, over everyone else in grey.
+
+    Parameters
+    ----------
+    cohort
+        A placed cohort.
+    rows
+        One True or False for each row.
+    name
+        What the legend calls them.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> from phenotree.trajectories import PlacedCohort
+    >>> table = pt.datasets.simulate_cohort(100).table
+    >>> model = pt.TrajectoryModel(id="pid", outcomes=["died"], time="years", n_nodes=5).fit(table)
+    >>> figure = subgroup_map(PlacedCohort(model, table), table["lab_1"] > 100, "High")
+    """
     chosen = np.asarray(rows)
-    if chosen.dtype != bool or chosen.shape != (len(cohort.table),):
-        raise InputError(f"Give one True or False for each of the {len(cohort.table):,} rows.")
+    if chosen.dtype != bool or chosen.shape != (len(cohort),):
+        raise InputError(f"Give one True or False for each of the {len(cohort):,} rows.")
     figure, axes = map_figure(cohort, legend_rows=1)
     everyone, subgroup = tile(cohort), tile(cohort, chosen)
     draw_tiles(axes, everyone, to_rgba_array([FAINT] * len(everyone.corners)))
@@ -123,7 +161,7 @@ def subgroup_map(cohort: PlacedCohort, rows: ArrayLike, name: str) -> Figure:
 
 @themed()
 def support_map(cohort: PlacedCohort, support: pd.Series) -> Figure:
-    """Label each segment with the share of refits that have it, and draw it as wide."""
+    """Label each segment with the proportion of refits that have it, and draw it as wide."""
     figure, axes = map_figure(cohort)
     segments = cohort.model.routes_.edge_segments
     draw_edges(
@@ -133,7 +171,7 @@ def support_map(cohort: PlacedCohort, support: pd.Series) -> Figure:
         1 + 7 * support[segments].to_numpy(),
     )
     draw_signs(axes, cohort, numbers=False)
-    labels = {segment: f"{segment}: {share:.0%}" for segment, share in support.items()}
+    labels = {segment: f"{segment}: {proportion:.0%}" for segment, proportion in support.items()}
     label_segments(axes, cohort, segments, labels, "round")
     return figure
 
@@ -174,9 +212,9 @@ def movement_map(cohort: PlacedCohort, moves: pd.DataFrame) -> Figure:
     return figure
 
 
-def _class_colour(shares: Sequence[Measure], index: int) -> str:
+def _class_colour(proportions: Sequence[Measure], index: int) -> str:
     return (
         "#c5ced6"
-        if shares[index].label == "no event"
-        else colour(index - (shares[0].label == "no event"))
+        if proportions[index].label == "no event"
+        else colour(index - (proportions[0].label == "no event"))
     )

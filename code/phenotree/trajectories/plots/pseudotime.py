@@ -33,7 +33,24 @@ _MOST_HEATMAP_ROWS = 130
 
 @themed()
 def across_trajectories(cohort: PlacedCohort, variables: Sequence[Hashable | Measure]) -> Figure:
-    """A panel for each variable or outcome, with a curve and 95% band for each trajectory."""
+    """A panel for each variable or outcome, with a curve and 95% band for each trajectory.
+
+    Parameters
+    ----------
+    cohort
+        A placed cohort.
+    variables
+        The columns to draw.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> from phenotree.trajectories import PlacedCohort
+    >>> table = pt.datasets.simulate_cohort(100).table
+    >>> model = pt.TrajectoryModel(id="pid", outcomes=["died"], time="years", n_nodes=5).fit(table)
+    >>> len(across_trajectories(PlacedCohort(model, table), ["lab_1", "died"]).axes)
+    2
+    """
     measures = [cohort.measure(name) for name in variables]
     smooth, tints = curves(cohort, measures), trajectory_colours(cohort)
     figure, panels = new_grid(
@@ -81,7 +98,7 @@ def _finish_panel(axes: Axes, measure: Measure, *, is_bottom: bool) -> None:
         axes.set_ylim(
             min(low, np.floor(max(low, 0))), min(np.ceil(high), len(measure.grades) - 0.9)
         )
-    elif measure.is_share:
+    elif measure.is_proportion:
         axes.set_ylim(bottom=0)
 
 
@@ -89,7 +106,25 @@ def _finish_panel(axes: Axes, measure: Measure, *, is_bottom: bool) -> None:
 def along_trajectory(
     cohort: PlacedCohort, trajectory: str, variables: Sequence[Hashable | Measure]
 ) -> Figure:
-    """Several variables on one trajectory, each in standard deviations from the cohort's mean."""
+    """Several variables on one trajectory, each in standard deviations from the cohort's mean.
+
+    Parameters
+    ----------
+    cohort
+        A placed cohort.
+    trajectory
+        Its letter.
+    variables
+        The columns to draw.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> from phenotree.trajectories import PlacedCohort
+    >>> table = pt.datasets.simulate_cohort(100).table
+    >>> model = pt.TrajectoryModel(id="pid", outcomes=["died"], time="years", n_nodes=5).fit(table)
+    >>> figure = along_trajectory(PlacedCohort(model, table), "A", ["lab_1", "skewed_4"])
+    """
     check_choice("trajectory", trajectory, cohort.on_trajectory)
     measures = [cohort.measure(name) for name in variables]
     smooth = curves(cohort, measures)[trajectory]

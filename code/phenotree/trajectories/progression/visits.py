@@ -3,16 +3,31 @@
 import numpy as np
 import pandas as pd
 
+from phenotree.stats.disclosure import Grouping
 from phenotree.stats.estimates import weighted_means
 from phenotree.trajectories.cohort import PlacedCohort
 
 
 def movements(cohort: PlacedCohort) -> pd.DataFrame:
-    """Return a row for each patient who has several visits, on the index of their last."""
-    order = cohort.visits
+    """Return a row for each patient who has several visits, on the index of their last.
+
+    Parameters
+    ----------
+    cohort
+        A placed cohort.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> table = pt.datasets.simulate_cohort(40, visits=3).table
+    >>> model = pt.TrajectoryModel(id="pid", visit="visit", n_nodes=5).fit(table)
+    >>> movements(PlacedCohort(model, table))["visits"].unique().tolist()
+    [3]
+    """
+    order = cohort.data.timeline.visits
     rows = pd.DataFrame(
         {
-            "patient": cohort.patients,
+            "patient": cohort.data.patients,
             "order": order,
             "pseudotime": cohort.pseudotime,
             "segment": cohort.segment,
@@ -36,25 +51,27 @@ def movements(cohort: PlacedCohort) -> pd.DataFrame:
     return moves.set_axis(cohort.table.index[moves["last_row"]])
 
 
-def forward_shares(cohort: PlacedCohort, moves: pd.DataFrame) -> pd.DataFrame:
+def forward_proportions(cohort: PlacedCohort, moves: pd.DataFrame) -> pd.DataFrame:
     """Return how often the last visit lies beyond the first, among patients who moved at all."""
+    moves = moves[~pd.Series(cohort.patients[moves["last_row"]]).duplicated().to_numpy()]
     change = (moves["last_pseudotime"] - moves["first_pseudotime"]).to_numpy()
-    moved = np.abs(change) > 1e-9
-    groups = {"All patients who moved": moved}
-    for outcome in cohort.model.follow_up_.outcomes[:1]:
-        if outcome.is_event:
-            events = outcome.values(cohort.table)[moves["last_row"]]
-            groups |= {
-                "With the outcome at last": moved & (events == 1),
-                "Without": moved & (events == 0),
-            }
-    member = np.array(list(groups.values()))
-    shares = weighted_means(
-        member,
-        (change > 0)[:, None] * 1.0,
-        is_share=np.array([True]),
-        patients=np.arange(len(moves)),
-    )
-    return pd.DataFrame(np.hstack(shares), list(groups), ["share", "low", "high"]).assign(
-        patients=member.sum(axis=1)
-    )
+    moved, forward = np.abs(change) > 1e-9, (change > 0)[:, None] * 1.0
+    groupings = [{"All patients who moved": moved}]
+    for endpoint in cohort.data.endpoints[:1]:
+        if endpoint.outcome.is_event:
+            events = endpoint.values[moves["last_row"]]
+            groupings.append(
+                {
+                    "With the outcome at last": moved & (events == 1),
+                    "Without": moved & (events == 0),
+                }
+            )
+    tables, patients = [], np.arange(moved.sum())
+    for groups in groupings:
+        member = np.array(list(groups.values()))[:, moved]
+        estimate = weighted_means(
+            member, forward[moved], is_proportion=np.array([True]), patients=patients
+        ).without(Grouping(member, patients).hidden(forward[moved], [True], ["forward"]))
+        table = pd.DataFrame(np.hstack(estimate), list(groups), ["proportion", "low", "high"])
+        tables.append(table.assign(patients=member.sum(axis=1)))
+    return pd.concat(tables)

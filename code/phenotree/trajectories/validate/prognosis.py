@@ -1,93 +1,71 @@
 """Does position on the tree predict the outcome of patients whom the tree has never seen?"""
 
-import warnings
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
 from phenotree.core.errors import InputError
-from phenotree.core.parallel import parallel_map
 from phenotree.core.seeds import stream
-from phenotree.learning.splits import folds, resample_groups, sample_groups
-from phenotree.stats.estimates import auc
-from phenotree.tables.roles import group_numbers
-from phenotree.trajectories.model import TrajectoryModel
+from phenotree.learning.cross_validation import Fold, cross_validate, folds_from
+from phenotree.learning.splits import folds, sample_groups
+from phenotree.stats.delong import estimate_auc
+from phenotree.stats.logistic import fit_logistic
+from phenotree.tables.cohort import Cohort
+from phenotree.trajectories.model import Table, TrajectoryModel
 
 PREDICTORS = ("Position on the tree", "First component", "Logistic regression on all variables")
-_FOLDS, _RESAMPLES, _MOST_ROWS = 5, 200, 20_000
+_FOLDS, _MOST_ROWS, _RIDGE = 5, 20_000, 10
 _FEWEST_IN_CLASS = 20
 
 
-def cross_validate(
-    model: TrajectoryModel, table: pd.DataFrame, *, n_jobs: int | None = None
+def held_out_auc(
+    model: TrajectoryModel, table: Table, *, n_jobs: int | None = None
 ) -> pd.DataFrame:
-    """Return each predictor's AUC, with a 95% interval from a bootstrap of patients.
+    """Return each predictor's AUC, with DeLong's 95% interval over patients.
 
     Screening, imputation, tree and root are all refitted in each fold, and a patient's rows stay
     together. The result is empty if there is no event outcome, or too few events to tell.
     """
-    result = pd.DataFrame(columns=["predictor", "auc", "low", "high"])
-    follow_up = model.follow_up_
-    if not follow_up.outcomes or not follow_up.outcomes[0].is_event:
+    result, cohort = pd.DataFrame(columns=["predictor", "auc", "low", "high"]), model.read(table)
+    if not cohort.endpoints or not cohort.endpoints[0].outcome.is_event:
         return result
     rng = stream(model.random_state, "cross-validation")
-    table = table.iloc[sample_groups(group_numbers(table, model.id), _MOST_ROWS, rng)]
-    patients = group_numbers(table, model.id)
-    events, weights = follow_up.observe(table)
-    if min(len(np.unique(patients[events == level])) for level in (0, 1)) < _FEWEST_IN_CLASS:
+    cohort = cohort.take(sample_groups(cohort.groups, _MOST_ROWS, rng))
+    events, weights = cohort.endpoints[0].observe()
+    if min(len(np.unique(cohort.groups[events == level])) for level in (0, 1)) < _FEWEST_IN_CLASS:
         return result
     # A node's number means nothing on another tree, and the root does not affect the risk.
-    template = clone(model).set_params(root=None, horizon=follow_up.horizon, outcomes_in_tree=False)
-    fold_of = folds(patients, _FOLDS, rng)
-    tests = [fold_of == number for number in range(_FOLDS)]
+    template = clone(model).set_params(root=None, outcomes_in_tree=False)
+    fold_of, predict = folds(cohort.groups, _FOLDS, rng), partial(_predict, template, cohort)
     try:
-        predictions = parallel_map(partial(_predict, template, table), tests, n_jobs)
+        risks = cross_validate(predict, folds_from(fold_of), n_jobs=n_jobs).out_of_fold()
     except InputError:  # A fold can fall below the limits that the whole table just meets.
         return result
-    risks = np.empty((len(table), len(PREDICTORS)))
-    for is_test, predicted in zip(tests, predictions, strict=True):
-        risks[is_test] = predicted
-
-    def areas(rows: np.ndarray) -> list[np.floating]:
-        # Within folds, since their models' risks are not on one scale.
-        parts = [
-            rows[(fold_of[rows] == number) & ~np.isnan(events[rows])] for number in range(_FOLDS)
-        ]
-        parts = [part for part in parts if 0 < events[part].sum() < len(part)]
-        return [
-            np.mean([auc(events[p] == 1, risk[p], weights[p]) for p in parts]) for risk in risks.T
-        ]
-
-    resampled = [areas(resample_groups(patients, len(table), rng)) for _ in range(_RESAMPLES)]
-    low, high = np.quantile(resampled, [0.025, 0.975], axis=0)
-    return pd.DataFrame(
-        {"predictor": PREDICTORS, "auc": areas(np.arange(len(table))), "low": low, "high": high}
+    known = ~np.isnan(events)
+    # Within folds, since their models' risks are not on one scale.
+    areas = estimate_auc(
+        events[known] == 1, risks[known], weights=weights[known], strata=fold_of[known]
     )
+    low, high = areas.interval(cohort.groups[known])
+    return pd.DataFrame({"predictor": PREDICTORS, "auc": areas.value, "low": low, "high": high})
 
 
-def _predict(template: TrajectoryModel, table: pd.DataFrame, is_test: np.ndarray) -> np.ndarray:
-    train, test = table[~is_test], table[is_test]
+def _predict(template: TrajectoryModel, cohort: Cohort, fold: Fold) -> np.ndarray:
+    train, test = cohort.take(~fold.is_test), cohort.take(fold.is_test)
     model = clone(template).fit(train)
-    if not model.follow_up_.outcomes:
-        raise InputError("The outcome does not vary in a training fold.")
-    events, weights = model.follow_up_.observe(train)
+    events, weights = train.endpoints[0].observe()
     known, embedding = ~np.isnan(events), model.geometry_.embedding
-    before, after = (
-        embedding.scores(model.screening_.schema.encode(part)) for part in (train[known], test)
+    if len(np.unique(events[known])) < 2:
+        raise InputError("The outcome does not vary in a training fold.")
+    seen, new = (embedding.scores(part.encode(model.screening_.schema)) for part in (train, test))
+
+    def regress(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        fit = fit_logistic(before[known], events[known] == 1, ridge=_RIDGE, weights=weights[known])
+        return fit.predict(after)
+
+    first = embedding.axes[:, :1]
+    return np.column_stack(
+        [model.transform(test)["risk"], regress(seen @ first, new @ first), regress(seen, new)]
     )
-    columns = [model.transform(test)["risk"].to_numpy()]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        for seen, new in (
-            (before @ embedding.axes[:, :1], after @ embedding.axes[:, :1]),
-            (before, after),
-        ):
-            regression = LogisticRegression(C=0.1, max_iter=300).fit(
-                seen, events[known], weights[known]
-            )
-            columns.append(regression.predict_proba(new)[:, 1])
-    return np.column_stack(columns)

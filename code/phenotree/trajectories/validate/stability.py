@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,21 +18,18 @@ from phenotree.trajectories.fit.chain import Chain, Geometry
 from phenotree.trajectories.fit.roots import RootRule
 from phenotree.trajectories.fit.routes import Routes
 
-if TYPE_CHECKING:
-    from phenotree.trajectories.model import TrajectoryModel
-
 _MOST_ROWS = 5_000
-# Two segments are the same if this share of the rows in either is in both.
+# Two segments are the same if this proportion of the rows in either is in both.
 _SAME_SEGMENT = 0.5
 
 
 @dataclass(frozen=True)
-class Stability:
+class Stability[Model]:
     """The answers of `TrajectoryModel.stability`. All describe `model`."""
 
     #: A copy of the fitted model, without its unsupported branches.
-    model: TrajectoryModel = field(repr=False)
-    #: For each segment, the share of refits that have it.
+    model: Model = field(repr=False)
+    #: For each segment, the proportion of refits that have it.
     support: pd.Series
     #: The support of each segment that was removed.
     removed: list[float]
@@ -42,7 +39,7 @@ class Stability:
     refits: pd.DataFrame = field(repr=False)
 
 
-class Cohort(NamedTuple):
+class RefitInputs(NamedTuple):
     """What a refit needs."""
 
     schema: Schema
@@ -57,15 +54,15 @@ class Refit(NamedTuple):
     """Where one refit puts every row of the cohort."""
 
     segments: np.ndarray
-    #: Pseudotime as a share of the rows, since refits differ in their units.
+    #: Pseudotime as a proportion of the rows, since refits differ in their units.
     ranks: np.ndarray
     n_leaves: int
 
 
-def refit_many(chain: Chain, cohort: Cohort, count: int, n_jobs: int | None) -> list[Refit]:
+def refit_many(chain: Chain, inputs: RefitInputs, count: int, n_jobs: int | None) -> list[Refit]:
     check_number("n_resamples", count, 2, whole=True)
     return parallel_map(
-        partial(_refit, chain.suited_to(cohort.codes), cohort), range(count), n_jobs
+        partial(_refit, chain.suited_to(inputs.codes), inputs), range(count), n_jobs
     )
 
 
@@ -89,7 +86,7 @@ def drop_unsupported(
 
 
 def support(segments: np.ndarray, refits: list[Refit], count: int) -> pd.Series:
-    """Return the share of refits in which each segment has a twin, by Jaccard's index."""
+    """Return the proportion of refits in which each segment has a twin, by Jaccard's index."""
     found = np.zeros(count)
     for refit in refits:
         both = _overlap(segments, refit.segments, count)
@@ -102,11 +99,11 @@ def support(segments: np.ndarray, refits: list[Refit], count: int) -> pd.Series:
     )
 
 
-def summarise(
-    model: TrajectoryModel, placed: pd.DataFrame, refits: list[Refit], removed: list[float]
-) -> Stability:
+def summarise[Model](
+    model: Model, placed: pd.DataFrame, count: int, refits: list[Refit], removed: list[float]
+) -> Stability[Model]:
+    """Set the refits beside `placed`, the rows on a model that has `count` segments."""
     segments, times = placed["segment"].to_numpy(), placed["pseudotime"].to_numpy()
-    count = len(model.routes_.segments)
     chances = np.zeros((len(placed), count))
     for refit in refits:
         both = _overlap(segments, refit.segments, count)
@@ -136,20 +133,20 @@ def summarise(
     )
 
 
-def _refit(chain: Chain, cohort: Cohort, number: int) -> Refit:
+def _refit(chain: Chain, inputs: RefitInputs, number: int) -> Refit:
     rng = stream(chain.random_state, "bootstrap", number)
-    fitting = np.flatnonzero(cohort.fits)
-    rows = fitting[resample_groups(cohort.patients[fitting], _MOST_ROWS, rng)]
+    fitting = np.flatnonzero(inputs.fits)
+    rows = fitting[resample_groups(inputs.patients[fitting], _MOST_ROWS, rng)]
     if chain.min_segment_size:
         chain = replace(
             chain, min_segment_size=max(1, chain.min_segment_size * len(rows) // len(fitting))
         )
     # A patient drawn twice keeps one number, so that the copies are never split across folds.
     geometry = replace(chain, random_state=draw_seed(rng), engine="native").run(
-        cohort.schema, cohort.codes[rows], cohort.patients[rows], draw=True
+        inputs.schema, inputs.codes[rows], inputs.patients[rows], draw=True
     )
-    points = geometry.embedding.draw(cohort.codes, rng)
-    root, _ = cohort.root_rule.among(rows).choose(geometry.skeleton, points[rows])
+    points = geometry.embedding.draw(inputs.codes, rng)
+    root, _ = inputs.root_rule.among(rows).choose(geometry.skeleton, points[rows])
     routes = Routes(geometry.skeleton, geometry.edge_segments, root)
     position = routes.place(points, geometry.variance)
     return Refit(

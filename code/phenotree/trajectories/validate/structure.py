@@ -37,7 +37,7 @@ class StructureTest:
     gradient_p_value: float
     #: The tree's held-out log-likelihood, a patient, over a principal curve of the same size.
     gain: float
-    #: The first component's share of the variance.
+    #: The first component's proportion of the variance.
     gradient: float
     #: The same two in each null table. With no gain to test, no unbranched null is drawn.
     null_gains: np.ndarray = field(repr=False)
@@ -48,7 +48,7 @@ class StructureTest:
 def structure_test(
     chain: Chain, schema: Schema, codes: np.ndarray, n_null: int, n_jobs: int | None
 ) -> StructureTest:
-    """Test rows that are independent patients. Null tables have as many rows, and the same gaps."""
+    """Test rows that are independent patients. Null tables match their size and missingness."""
     check_number("n_null", n_null, 19, whole=True)
     # The question is about the cohort, so any size or topology that the user fixed is set free.
     chain = replace(chain.suited_to(codes), n_nodes=None, topology=None, engine="native")
@@ -59,9 +59,12 @@ def structure_test(
 
     plain = Quantifier(standardise=chain.standardise).fit_codes(schema, codes)
     rng = stream(chain.random_state, "permuted columns")
-    gradient = _first_share(plain.score_codes(codes))
+    gradient = _first_component_proportion(plain.score_codes(codes))
     gradients = np.array(
-        [_first_share(plain.score_codes(_permuted(codes, rng))) for _ in range(n_null)]
+        [
+            _first_component_proportion(plain.score_codes(_permuted(codes, rng)))
+            for _ in range(n_null)
+        ]
     )
     p_value, gradient_p_value = _p_value(gain, nulls), _p_value(gradient, gradients)
     is_bent = geometry.selection.chosen.topology != "line"  # A ring, for one, has no correlation.
@@ -96,7 +99,7 @@ class UnbranchedTwins:
     Each row keeps its place on a stiff principal curve, which cannot snake through branches. Its
     offset from the curve is redrawn from a normal whose spread changes smoothly along the curve.
     So a gradient that fans out still does, but nothing sticks out at one place.
-    Each column is then given the real column's values, rank for rank, and the real gaps.
+    Each column is then given the real column's values, rank for rank, and the real missing values.
     """
 
     def __init__(self, chain: Chain, geometry: Geometry, codes: np.ndarray) -> None:
@@ -152,7 +155,7 @@ def _branching_gain(geometry: Geometry) -> float:
 
 
 def _permuted(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Shuffle each column's values by themselves, leaving the gaps where they are."""
+    """Shuffle each column's values by themselves, leaving the missing values where they are."""
     shuffled = codes.copy(order="F")
     for values in shuffled.T:
         seen = ~np.isnan(values)
@@ -160,8 +163,8 @@ def _permuted(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return shuffled
 
 
-def _first_share(scores: np.ndarray) -> float:
-    """Gaps count as the mean. An imputer would lend observed and null tables structure alike."""
+def _first_component_proportion(scores: np.ndarray) -> float:
+    """Missing values count as the mean. An imputer would lend every table structure."""
     seen = np.maximum((~np.isnan(scores)).sum(axis=0), 1)
     variances = principal_axes(np.nan_to_num(scores - np.nansum(scores, axis=0) / seen)).variances
     return float(variances[0] / variances.sum())
