@@ -35,10 +35,13 @@ def audit(cohort: Cohort, schema: Schema | None = None) -> pd.DataFrame:
     """List suspicious values, and columns whose value or absence nearly gives away an outcome."""
     schema = schema or cohort.schema
     codes, notes = cohort.encode(schema), []
+    originals = np.isin(
+        cohort.patients, cohort.patients[cohort.first_rows]
+    )  # Copies prove nothing.
     for endpoint in cohort.endpoints:
         outcome, values = endpoint.outcome, endpoint.values
         for index, column in enumerate(schema.columns):
-            if detail := _giveaway(column, codes[:, index], outcome, values):
+            if detail := _giveaway(column, codes[originals, index], outcome, values[originals]):
                 notes.append(Note(column.name, GIVES_AWAY, detail))
         if np.isnan(values).any():
             detail = f"{_rows(np.isnan(values))}, counted as neither event nor non-event."

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from phenotree.stats.disclosure import WITHHELD
 from phenotree.stats.estimates import FEWEST_PATIENTS
 from phenotree.tables.cells import YES, level_key
 from phenotree.tables.schema import Column
@@ -41,7 +42,7 @@ def measures_of(
         return len(np.unique(patients[codes == code])) >= FEWEST_PATIENTS
 
     def name_of(code: int) -> str:
-        return str(column.levels[code]) if is_common(code) else "(rare level)"
+        return str(column.levels[code]) if is_common(code) else WITHHELD
 
     if column.kind == "binary":
         if level_key(column.levels[1]) in YES:

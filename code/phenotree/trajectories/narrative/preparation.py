@@ -29,11 +29,10 @@ def column_table(progress: Progress) -> pd.DataFrame:
     for name, cells in progress.data.table.items():
         if name in shaping:
             use = SHAPES_TREE
+        elif name in screening.schema.left_out:
+            use = f"left out: it {screening.schema.left_out[name]}"
         else:
-            use = (
-                _ROLE_USES.get(screening.roles.get(name, ""))
-                or f"left out: it {screening.schema.left_out[name]}"
-            )
+            use = _ROLE_USES[screening.roles[name]]
         rows.append(
             (
                 name,

@@ -22,6 +22,7 @@ from phenotree.report.theme import (
     WIDTH,
     colour,
     new_figure,
+    notice,
     short,
     themed,
     wrapped,
@@ -78,17 +79,17 @@ def metro_map(
     >>> model = pt.TrajectoryModel(id="pid", outcomes=["died"], time="years", n_nodes=5).fit(table)
     >>> figure = metro_map(PlacedCohort(model, table), colour_by="died")
     """
-    figure, axes = map_figure(
-        cohort, np.ceil(len(cohort.routes.segments) / 2) * (colour_by is None)
-    )
-    if colour_by is None:
+    measure = None if colour_by is None else cohort.measure(colour_by)
+    if measure and np.isnan(edge_means := means_by_edge(cohort, measure)).all():
+        return notice(f"{short(measure.label)}: too few patients to draw on the map.")
+    figure, axes = map_figure(cohort, np.ceil(len(cohort.routes.segments) / 2) * (measure is None))
+    if measure is None:
         _colour_by_segment(axes, cohort, widths)
         figure.legend(
             handles=segment_handles(cohort), loc="outside lower center", ncols=2, fontsize=8.5
         )
     else:
-        measure = cohort.measure(colour_by)
-        scale = _colour_by_measure(axes, cohort, measure, widths)
+        scale = _colour_by_measure(axes, cohort, measure, edge_means, widths)
         bar = figure.colorbar(
             scale, ax=axes, shrink=min(0.8, 2.6 / figure.get_figheight()), aspect=16, pad=0.01
         )
@@ -99,18 +100,20 @@ def metro_map(
 
 
 def _colour_by_measure(
-    axes: Axes, cohort: PlacedCohort, measure: Measure, widths: float | np.ndarray
+    axes: Axes,
+    cohort: PlacedCohort,
+    measure: Measure,
+    edge_means: np.ndarray,
+    widths: float | np.ndarray,
 ) -> ScalarMappable:
     """Colour each edge by the mean of its patients, and each tile like its patients' edges."""
-    tiles, edge_means = tile(cohort), means_by_edge(cohort, measure)
+    tiles = tile(cohort)
     # A tile's own patients are too few to average without speckling the map.
     borrowed = replace(measure, values=edge_means[cohort.projection.edge], weights=None)
     tile_means = cohort.private_means(
         membership_of(tiles.of_row, len(tiles.corners)), [borrowed]
     ).value[:, 0]
-    known = edge_means[~np.isnan(edge_means)]
-    limits = (known.min(), known.max()) if len(known) else (0, 1)
-    scale = ScalarMappable(Normalize(*limits), SEQUENTIAL)
+    scale = ScalarMappable(Normalize(np.nanmin(edge_means), np.nanmax(edge_means)), SEQUENTIAL)
     draw_tiles(axes, tiles, scale.to_rgba(tile_means))
     edge_colours = np.where(
         np.isnan(edge_means)[:, None], to_rgba_array(MUTED), scale.to_rgba(edge_means)
@@ -120,7 +123,10 @@ def _colour_by_measure(
 
 
 def means_by_edge(cohort: PlacedCohort, measure: Measure) -> np.ndarray:
-    """Average over each edge's patients. A thin edge borrows from its neighbours in the segment."""
+    """Average over each edge's patients. A thin edge borrows from its neighbours in the segment.
+
+    An edge whose own mean is withheld shows its segment's.
+    """
     edges, segments = cohort.routes.skeleton.edges, cohort.routes.edge_segments
     rows = membership_of(cohort.projection.edge, len(edges))
     touches = (edges[:, None, :, None] == edges[None, :, None, :]).any(axis=(2, 3))
@@ -128,7 +134,11 @@ def means_by_edge(cohort: PlacedCohort, measure: Measure) -> np.ndarray:
     pooled = (touches & np.equal.outer(segments, segments) & is_thin[:, None]) | np.eye(
         len(edges), dtype=bool
     )
-    return cohort.means(sparse.csr_array(pooled) @ rows, [measure]).value[:, 0]
+    own, by_segment = (
+        cohort.means(membership, [measure]).value[:, 0]
+        for membership in (sparse.csr_array(pooled) @ rows, cohort.by_segment)
+    )
+    return np.where(np.isnan(own), by_segment[segments - 1], own)
 
 
 def draw_edges(
@@ -141,6 +151,9 @@ def draw_edges(
                 lines, colors=tint, linewidths=widths + extra, capstyle="round", zorder=level
             )
         )
+    # A straight line with no tile beside it has no height of its own.
+    margin = [0, _SPREAD * np.ptp(cohort.layout[:, 0])]
+    axes.update_datalim(np.vstack([cohort.layout - margin, cohort.layout + margin]))
     axes.set_aspect("equal")
     axes.set_axis_off()
     axes.margins(0.05)

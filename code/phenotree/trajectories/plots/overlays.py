@@ -57,7 +57,7 @@ def width_map(
     measure = cohort.measure(width_by)
     means = means_by_edge(cohort, measure)
     if np.isnan(means).all():
-        return notice(f"{short(measure.label)}: too few patients to draw.")
+        return notice(f"{short(measure.label)}: too few patients to draw on the map.")
     limits = np.nanmin(means), np.nanmax(means)
     widths = np.nan_to_num(np.interp(means, limits, [_THINNEST, _THICKEST]), nan=0.3)
     figure = metro_map(cohort, colour_by, widths=widths)
@@ -82,11 +82,13 @@ def pie_map(cohort: PlacedCohort, proportions: Sequence[Measure]) -> Figure:
 
     A class that is withheld at a node leaves its slice empty.
     """
-    if not proportions or cohort.withheld(cohort.by_node, proportions).all():
-        return notice("No node has enough patients of each class to draw.")
-    figure, axes = map_figure(cohort, legend_rows=-(-len(proportions) // 3))
+    if not proportions:
+        return notice("There is no class to draw.")
     means = cohort.means(cohort.by_node, proportions).value
+    if np.isnan(means).all():
+        return notice("No node has enough patients of each class to draw.")
     is_drawn, means = ~np.isnan(means).all(axis=1), np.nan_to_num(means)
+    figure, axes = map_figure(cohort, legend_rows=-(-len(proportions) // 3))
     sizes = np.bincount(cohort.placed["node"], minlength=len(means))
     lengths = np.linalg.norm(np.diff(cohort.layout[cohort.routes.skeleton.edges], axis=1), axis=2)
     radii = (
