@@ -135,6 +135,7 @@ def test_with_follow_up_other_levels_compete(cells, events, expected):
         ([0, 1, 1, 2, 2], None, "holds two kinds of event"),
         (["none", "stroke", "death"], None, "holds two kinds of event"),
         ([1, 2, 3], 1, "Which level .* means censored"),
+        (["alive", "died", "deid"], "died", "has 'deid' in a few rows only"),
         ([0, 0, 0], None, "has one value only, 0. No risk"),
         ([1] * 9 + [None], None, "If a blank means that there was no event.*status=1"),
     ],

@@ -115,6 +115,11 @@ def ends_follow_up(meaning: str) -> bool:
     return is_death(meaning) or (any(map(_LEAVES_THE_COHORT.fullmatch, words)) and not is_denied)
 
 
+def is_one_term(meaning: str) -> bool:
+    """Say whether a level is just one of the usual words for an event, such as "transplant"."""
+    return bool(_BAD.fullmatch(meaning) or _LEAVES_THE_COHORT.fullmatch(meaning))
+
+
 def is_censoring(meaning: str) -> bool:
     """Say whether a level surely means that nothing had happened when follow-up ended."""
     return not ends_follow_up(meaning) and bool(

@@ -8,12 +8,14 @@ import re
 import shlex
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from phenotree.core.errors import InputError, check_choice, listing, unknown_name
+from phenotree.stats.disclosure import is_small
 from phenotree.storage.archive import storable
 from phenotree.tables import event_words as words
 from phenotree.tables.cells import as_numbers, count_levels, distinct, is_missing, level_key
@@ -59,7 +61,10 @@ class Outcome:
         )
         if not (has_time and events):
             return cls(column, events)
-        return cls(column, events, _competing(column, meanings, events, _spelled(column, censored)))
+        if censored:
+            named = events + _spelled(column, censored)
+            return cls(column, events, [level for level in column.levels if level not in named])
+        return cls(column, events, _competing(column, meanings, events, counts))
 
     @property
     def name(self) -> Hashable:
@@ -262,24 +267,32 @@ def _from_words(column: Column, meanings: dict[Any, str], name: News) -> list[An
 
 
 def _competing(
-    column: Column, meanings: dict[Any, str], events: list[Any], censored: list[Any]
+    column: Column, meanings: dict[Any, str], events: list[Any], counts: dict[Any, int]
 ) -> list[Any]:
     others = [level for level in column.levels if level not in events]
-    if censored:
-        return [level for level in others if level not in censored]
     # CDISC's CNSR gives each kind of censoring its own number.
     if len(others) == 1 or level_key(column.name) == "cnsr":
         return [level for level in others if words.ends_follow_up(meanings[level])]
     competing = [level for level in others if not words.is_censoring(meanings[level])]
+    censored = [level for level in others if level not in competing]
     unsure = [level for level in competing if not words.ends_follow_up(meanings[level])]
-    if unsure and all(level in competing or words.is_lost(meanings[level]) for level in others):
-        levels = {"event": events[0] if len(events) == 1 else events, "censored": unsure[0]}
-        setting = ", ".join(f"{key}={json.dumps(value)}" for key, value in levels.items())
-        setting = shlex.quote(f"events={{{json.dumps(str(column.name))}={{{setting}}}}}")
+    if unsure and all(words.is_lost(meanings[level]) for level in censored):
         raise InputError(
             f"Which level of the outcome {column.name!r} means censored: {listing(unsure)}? Any "
-            f"other competes with the event. Name it, as in --set {setting} or "
-            f"events={ {column.name: levels}!r}."
+            f"other competes with the event. Name it, as in "
+            f"{_full_option(column.name, events, [unsure[0], *censored])}."
+        )
+    if slips := [
+        level
+        for level in competing
+        if isinstance(level, str)
+        and is_small(counts[level])
+        and not words.is_one_term(meanings[level])
+    ]:
+        raise InputError(
+            f"The outcome {column.name!r} has {listing(slips)} in a few rows only. Correct any "
+            f"slip. To have the rest compete with the event, name what is censored, as in "
+            f"{_full_option(column.name, events, censored or slips)}."
         )
     return competing
 
@@ -291,6 +304,14 @@ def _several_kinds(name: Hashable, levels: list[Any]) -> InputError:
         f"study, as in {_option(name, levels[-1])}, and the rest compete with it. To count several "
         "as one, name each."
     )
+
+
+def _full_option(name: Hashable, events: list[Any], censored: list[Any]) -> str:
+    levels = {"event": events, "censored": censored}
+    written = partial(json.dumps, ensure_ascii=False)
+    entries = ", ".join(f"{key}={written(value)}" for key, value in levels.items())
+    setting = shlex.quote(f"events={{{written(str(name))}={{{entries}}}}}")
+    return f"--set {setting} or events={ {name: levels}!r}"
 
 
 def _option(name: Hashable, level: Any) -> str:

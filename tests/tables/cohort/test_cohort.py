@@ -195,3 +195,5 @@ def test_copies_share_a_group_and_natural_ties_do_not(visits):
     rng = np.random.default_rng(0)
     findings = pd.DataFrame(rng.normal(size=(500, 1)) + 0.3 * rng.normal(size=(500, 25)) > 0.5)
     assert Cohort.of(findings.assign(age=rng.integers(20, 90, 500))).n_copies == 0
+    measured = pd.DataFrame(rng.normal(100, 20, (3000, 3)).round())
+    assert (measured.duplicated().any(), Cohort.of(measured).n_copies) == (True, 0)

@@ -23,7 +23,7 @@ _FIXED_FOR_LIFE = re.compile(r"\b(age|sex|gender|birth|dob)\b")
 _DATE_OR_RANGE = re.compile(r"[\[(]?\d{1,4}([-/.,:] ?\d| \w|[a-z])")
 _FEWEST_PATIENTS, _MANY_LEVELS = 5, 20
 # Rows are copies if the table would hold such a twin by chance less often than this.
-_CHANCE_OF_A_TWIN = 0.01
+_CHANCE_OF_A_TWIN, _BEYOND_CHANCE = 0.01, 10
 
 
 def find_identifiers(
@@ -85,25 +85,29 @@ def merge_copies(variables: pd.DataFrame, patients: np.ndarray) -> np.ndarray:
     # Every row gets its pattern, and then every patient the sum of their patterns' hashes.
     patterns = np.arange(len(variables)) + len(variables)
     patterns[rows] = pattern
-    is_copy = _twins_expected(columns, patterns) < _CHANCE_OF_A_TWIN
+    _, once, which, repeats = np.unique_all(patterns)
+    expected = _twins_expected([cells.iloc[once] for cells in columns], len(once))
+    is_unlikely = expected < _CHANCE_OF_A_TWIN
+    # A large table holds a few unlikely twins too.
+    if (is_unlikely & (repeats > 1)).sum() <= _BEYOND_CHANCE * expected[is_unlikely].sum():
+        return patients
     hashes = np.zeros(patients.max() + 1, dtype=np.uint64)
     np.add.at(hashes, patients, pd.util.hash_array(patterns + 1))
-    is_distinctive = np.bincount(patients, is_copy) > 0
+    is_distinctive = np.bincount(patients, is_unlikely[which]) > 0
     numbers = np.where(is_distinctive, pd.factorize(hashes)[0], -1 - np.arange(len(hashes)))
     return pd.factorize(numbers[patients])[0]
 
 
-def _twins_expected(columns: list[pd.Series], patterns: np.ndarray) -> np.ndarray:
-    """Count the twins that each row would have if its measurements were independent."""
-    _, once, which = np.unique(patterns, return_index=True, return_inverse=True)
-    expected = np.full(len(once), float(len(once)))
+def _twins_expected(columns: list[pd.Series], count: int) -> np.ndarray:
+    """Count the twins that each distinct row would have if its measurements were independent."""
+    expected = np.full(count, float(count))
     for cells in columns:
-        levels, values = pd.factorize(cells.iloc[once])
+        levels, values = pd.factorize(cells)
         # Findings, grades and commonplace values go together too strongly to count as evidence.
-        if len(values) > min(10, len(once) / 2):
-            frequency = np.bincount(levels + 1)[levels + 1] / len(once)
+        if len(values) > min(10, count / 2):
+            frequency = np.bincount(levels + 1)[levels + 1] / count
             expected *= np.where((levels < 0) | (frequency > 0.25), 1, frequency)
-    return expected[which]
+    return expected
 
 
 def _could_identify(cells: pd.Series) -> bool:
