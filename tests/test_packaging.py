@@ -1,4 +1,3 @@
-import sys
 import tomllib
 from pathlib import Path
 
@@ -29,7 +28,9 @@ def test_every_lower_bound_is_a_version_that_the_tests_run_on():
 
 def test_a_missing_extra_is_named_with_commands_for_pip_and_for_uv(monkeypatch):
     assert set(imports._EXTRAS.values()) <= PROJECT["optional-dependencies"].keys()
-    monkeypatch.setitem(sys.modules, "fancyimpute", None)
+    # As uv leaves it: present, beside a scikit-learn that it cannot use.
+    monkeypatch.setattr(imports, "find_spec", lambda name: name)
+    monkeypatch.setattr("importlib.metadata.version", lambda _: "1.10.0")
     with pytest.raises(pt.InputError) as refusal:
         imports.require("fancyimpute")
     assert 'pip install ".[fancyimpute]"' in str(refusal.value)

@@ -12,7 +12,7 @@ def test_the_index_leads_with_real_cohorts_and_marks_simulated_ones(tmp_path):
         "c": {"origin": "public", "analysis": "audit"},
         "d": {"origin": "public", "analysis": "trajectories"},
         "support2": {"origin": "public", "analysis": "trajectories"},
-        "z <i>": {"origin": "own"},
+        "z <i>": {"origin": "own", "remark": "Note.", "finding": ["Note.", "It does. So."]},
     }
     for name, fields in studies.items():
         summary = {
@@ -26,7 +26,9 @@ def test_the_index_leads_with_real_cohorts_and_marks_simulated_ones(tmp_path):
     sections = page.select("section")
     assert [section["id"] for section in sections] == ["z <i>", "support2", "d", "c", "a", "b"]
     assert [section["id"] for section in sections if section.select(".badge")] == ["a", "b"]
-    assert [cell.text for cell in page.select(".contents td")[:2]] == [
+    assert [cell.text for cell in page.select(".contents td")[:4]] == [
         "z <i>",
+        "It does.",
+        "support2",
         "It branches (p = 0.01).",
     ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 from phenotree.core.errors import InputError
@@ -18,15 +19,26 @@ _EXTRAS = {
 }
 
 
+def is_installed(module: str) -> bool:
+    """Whether a library of one of the extras can be used."""
+    if module == "fancyimpute":
+        from importlib.metadata import version  # Slow to import.
+
+        # uv leaves it behind when it goes back to the latest scikit-learn, under which it fails.
+        major, minor = map(int, version("scikit-learn").split(".")[:2])
+        if (major, minor) >= (1, 8):
+            return False
+    return find_spec(module) is not None
+
+
 def require(module: str) -> Any:
     """Import a library of one of the extras, or say how to get it."""
-    try:
-        return import_module(module)
-    except ModuleNotFoundError as error:
+    if not is_installed(module):
         extra = _EXTRAS[module]
         raise InputError(
             f"This needs {module}, which is in the extra {extra!r}. {how_to_install(extra)}"
-        ) from error
+        )
+    return import_module(module)
 
 
 def how_to_install(extra: str) -> str:

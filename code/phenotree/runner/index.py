@@ -13,6 +13,7 @@ from phenotree.storage.atomic import write_text
 
 # By a study's origin, in the order shown.
 _HEADINGS = {"own": "Your data", "public": "Real cohorts and data", "simulated": "Simulated data"}
+_SIMULATED_NOTICE = "These data are simulated"
 _SENTENCE_END = re.compile(r"(?<!\bvs\.)(?<!\bal\.)(?<=[.!?])\s+(?=[A-Z])")
 
 
@@ -50,8 +51,10 @@ class Entry:
 
     @property
     def gist(self) -> str:
-        """The finding's first sentence."""
-        return _SENTENCE_END.split(self.finding[0])[0] if self.finding else ""
+        """The finding's first sentence, past any preamble about the data."""
+        remark = self.pages[0].get("remark")
+        claims = (t for t in self.finding if t != remark and not t.startswith(_SIMULATED_NOTICE))
+        return _SENTENCE_END.split(next(claims, ""))[0]
 
     @property
     def cover(self) -> dict[str, str] | None:

@@ -50,6 +50,7 @@ def write_pages(executed: NotebookNode, step: Step, plan: Plan, folder: Path) ->
         "study": plan.study.title,
         "origin": plan.study.origin,
         "analysis": step.notebook.parent.name,
+        "remark": plan.parameters.get("remark"),
         "position": plan.steps.index(step),
         "page": f"{step.name}.html",
         "title": title,
