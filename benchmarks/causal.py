@@ -112,8 +112,8 @@ def counts():
         theirs, peer = ask_r("sva", reads, batch, group)
         corrected, ours = timed(causal.ComBatSeq().fit_transform, reads, batch, group)
         compare(f"ComBat-seq, {name}", ours, peer, "sva")
-        gaps = np.abs(corrected.to_numpy() - theirs.to_numpy().T)
-        print(f"  equal {(gaps == 0).mean():.2%}, within 1 {(gaps <= 1).mean():.3%}")
+        differences = np.abs(corrected.to_numpy() - theirs.to_numpy().T)
+        print(f"  equal {(differences == 0).mean():.2%}, within 1 {(differences <= 1).mean():.3%}")
 
         theirs, peer = ask_r("deseq2", reads, batch, group)
         tested, ours = timed(causal.differential_expression, reads, group, batch=batch)

@@ -20,10 +20,11 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 import phenotree as pt
-from phenotree.comparison.compare import compare
+from phenotree.comparison.compare import compare_methods
 from phenotree.comparison.learners import NODE_SIZES
 from phenotree.comparison.protocol import Protocol
-from phenotree.comparison.study import labelled
+from phenotree.comparison.splitting import sample_of
+from phenotree.comparison.study import labelled_cohort
 from phenotree.datasets.labelling import open_labelled
 
 PROTOCOL = Protocol.of("quick")
@@ -51,23 +52,29 @@ def with_scikit_learn(data):
         refit=False,
     )
     return search.fit(
-        pt.Quantifier(kinds=data.kinds).fit_transform(data.features).to_numpy(),
+        pt.Quantifier(kinds=data.cohort.kinds).fit_transform(data.cohort.variables).to_numpy(),
         data.labels,
         groups=data.groups,
     ).best_score_
 
 
 def with_phenotree(data):
-    return compare(data, methods=["median", "knn", "mice_bayes"], n_jobs=1).summary["mcc"].max()
+    return (
+        compare_methods(data, methods=["median", "knn", "mice_bayes"], n_jobs=1)
+        .summary["mcc"]
+        .max()
+    )
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
         for name in ("support2", "dbnsfp"):
-            data = labelled(open_labelled(name))
-            data = data.sample(PROTOCOL.rows, np.random.default_rng(0))
-            with_phenotree(data.sample(200, np.random.default_rng(0)))  # Loads compiled kernels.
+            data = labelled_cohort(open_labelled(name))
+            data = sample_of(data, PROTOCOL.rows, np.random.default_rng(0))
+            with_phenotree(
+                sample_of(data, 200, np.random.default_rng(0))
+            )  # Loads compiled kernels.
             for search in (with_scikit_learn, with_phenotree):
                 start = time.process_time()
                 best = search(data)

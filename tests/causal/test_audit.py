@@ -9,7 +9,7 @@ from scipy.stats import fisher_exact
 
 import phenotree as pt
 from phenotree.causal import audit_shift, simulate_sites
-from phenotree.causal.audit.association import entanglement
+from phenotree.causal.audit.association import site_association
 from phenotree.causal.audit.data import Audited
 from phenotree.causal.audit.study import open_audited
 from phenotree.causal.audit.verdict import diagnose
@@ -42,7 +42,7 @@ def test_the_test_of_outcome_by_site_agrees_with_fishers():
     rng = np.random.default_rng(0)
     labels, sites = rng.random(80) < 0.4, np.repeat([0, 1], 40)
     exact = fisher_exact(pd.crosstab(labels, sites)).pvalue
-    assert entanglement(labels, sites, rng).p == pytest.approx(exact, abs=0.015)
+    assert site_association(labels, sites, rng).p == pytest.approx(exact, abs=0.015)
 
 
 def test_a_model_that_only_knows_the_site_is_exposed():
@@ -52,7 +52,11 @@ def test_a_model_that_only_knows_the_site_is_exposed():
     assert auc["random_folds"] > 0.75
     for scheme in ("within_sites", "deconfounded_folds", "leave_site_out"):
         assert auc[scheme] == pytest.approx(0.5, abs=0.06)
-    assert set(audit.features.query("rides")["feature"]) == {"batch_4", "batch_5", "batch_6"}
+    assert set(audit.features.query("is_confounded")["feature"]) == {
+        "batch_4",
+        "batch_5",
+        "batch_6",
+    }
     assert audit.sites.loc[["A", "C"], "recognised"].min() > 0.9
 
 
@@ -60,7 +64,7 @@ def test_true_markers_survive_at_another_site():
     audit = audit_shift(simulate_sites(1500), **QUICK)
     # Three markers 0.6 apart allow an AUC of 0.77.
     assert audit.performance.loc["deconfounded_folds", "auc"] == pytest.approx(0.77, abs=0.04)
-    assert not audit.features.query("rides")["feature"].str.startswith("marker").any()
+    assert not audit.features.query("is_confounded")["feature"].str.startswith("marker").any()
 
 
 def test_repeat_rows_of_a_patient_neither_leak_nor_count_as_evidence():
@@ -68,6 +72,28 @@ def test_repeat_rows_of_a_patient_neither_leak_nor_count_as_evidence():
     audit = audit_shift(pd.concat([table] * 6), id="pid", **QUICK)
     assert not audit.is_flagged
     assert audit.performance.loc["random_folds", "auc"] < 0.65
+
+
+def test_no_small_count_can_be_read_or_worked_out_from_the_sites():
+    counts = {"A": (30, 2), "B": (20, 25), "C": (40, 40), "D": (2, 1), "E": (50, 45)}
+    rows = [(site, c) for site, pair in counts.items() for c in (0, 1) for _ in range(pair[c])]
+    table = simulate_sites(len(rows), features=6)
+    table[["site", "case"]] = rows
+    table = table.assign(job=["judge"] * 2 + ["clerk", "nurse", "cook"] * 84 + ["cook"])
+    audit = audit_shift(table, **QUICK)
+    assert audit.reading == "Event: case (113). No event: 142."
+    assert audit.sites["patients"].dropna().to_dict() == {"B": 45, "C": 80, "E": 95}
+    assert audit.sites["case_proportion"].isna()[["A", "B"]].all()
+    assert audit.sites.loc["E", "case_proportion"] == 45 / 95
+    assert "job=judge" not in set(audit.features["feature"])
+
+
+def test_an_identifier_is_no_feature_and_a_repeated_one_is_asked_about():
+    table = simulate_sites(60, features=6).assign(mrn=[f"H{number}" for number in range(60)])
+    with pytest.raises(pt.InputError, match="'mrn' looks like a patient's identifier"):
+        Audited.of(pd.concat([table] * 3), **ROLES)
+    twice = pd.concat([table] * 3).assign(pid=lambda t: t.index)
+    assert "mrn" not in Audited.of(twice, id="pid", **ROLES).labelled.variables
 
 
 def test_counts_and_repertoires_are_joined_to_their_sheet_by_name(tmp_path):
@@ -96,7 +122,7 @@ def test_counts_and_repertoires_are_joined_to_their_sheet_by_name(tmp_path):
     [
         ({"site": "sight"}, "Did you mean 'site'"),
         ({"site": "noise_7"}, "--set bins=4"),
-        ({"outcome": "noise_7"}, "not yes/no"),
+        ({"outcome": "noise_7"}, "not binary"),
         ({"site": "case"}, "both outcome and site"),
     ],
 )

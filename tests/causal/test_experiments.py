@@ -37,7 +37,7 @@ def ageing(target_share):
     )
 
 
-def test_shares_follow_the_laws_of_probability():
+def test_proportions_follow_the_laws_of_probability():
     drawn = GRAPH.sample(200_000)
     assert drawn["ill"].mean() == pytest.approx(0.7 * 0.82 + 0.3 * 0.18, abs=0.005)
     balanced = CausalGraph(**GRAPH.nodes, kept=Balance("ill")).sample(200_000)
@@ -56,9 +56,9 @@ def test_an_intervention_is_not_an_observation():
 def test_selection_ties_causes_that_were_independent():
     agree = Selection(lambda old, coin: np.where(old == coin, 0.8, 0.2), "old", "coin")
     graph = CausalGraph(old=Bernoulli(0.5), coin=Bernoulli(0.5), kept=agree)
-    for population, share in [(graph, 0.8), (graph.without("kept"), 0.5)]:
+    for population, proportion in [(graph, 0.8), (graph.without("kept"), 0.5)]:
         drawn = population.sample(100_000)
-        assert (drawn["old"] == drawn["coin"]).mean() == pytest.approx(share, abs=0.005)
+        assert (drawn["old"] == drawn["coin"]).mean() == pytest.approx(proportion, abs=0.005)
 
 
 def test_the_receptor_batches_have_the_published_counts():

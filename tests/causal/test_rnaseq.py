@@ -17,9 +17,11 @@ SAMPLES = pd.read_csv(STORED / "simulated_samples.csv", index_col="sample")
 @pytest.mark.parametrize(("answer", "group"), [("sva", SAMPLES["group"]), ("sva_no_group", None)])
 def test_combat_seq_gives_the_counts_of_sva(answer, group):
     corrected = ComBatSeq().fit_transform(COUNTS, SAMPLES["batch"][::-1], group)
-    gaps = (corrected - pd.read_csv(STORED / f"{answer}.csv", index_col=0).T).abs().to_numpy()
-    assert (gaps == 0).mean() > 0.97
-    assert (gaps <= 1 + 0.002 * corrected.to_numpy()).all()
+    differences = (
+        (corrected - pd.read_csv(STORED / f"{answer}.csv", index_col=0).T).abs().to_numpy()
+    )
+    assert (differences == 0).mean() > 0.97
+    assert (differences <= 1 + 0.002 * corrected.to_numpy()).all()
 
 
 def test_combat_seq_moves_pasilla_as_sva_does(real_data):

@@ -6,8 +6,8 @@ from sklearn import metrics
 
 import phenotree as pt
 from phenotree.comparison import grid, missingness
-from phenotree.comparison.labelled import Labelled
 from phenotree.comparison.splitting import Split
+from phenotree.datasets.labelling import read_labelled
 from phenotree.stats.metrics import classification_scores, resampled_margin
 
 FEW = ["median", "gaussian", "mice_pmm", "native", "reduced"]
@@ -54,7 +54,7 @@ def test_shuffled_labels_give_no_skill_and_no_winner(seed):
     assert result.summary["is_tied"].all()
 
 
-def test_informative_gaps_are_detected_and_indicators_gain():
+def test_informative_missingness_is_detected_and_indicators_gain():
     table = make_table()
     table["e"] = np.where(table["y"] == 1, np.nan, np.random.default_rng(1).normal(size=500))
     result = compare(table, methods=["median", "mice_bayes"])
@@ -67,13 +67,22 @@ def test_a_group_never_spans_a_split():
     rng = np.random.default_rng(0)
     genes = make_table(150).assign(y=rng.integers(2, size=150), gene=[f"G{i}" for i in range(150)])
     table = genes.loc[genes.index.repeat(6)]
+    table = table.assign(e=rng.normal(size=900))  # So that rows are no exact copies.
     assert compare(table, ignore="gene", methods=["median"]).summary["mcc"].max() > 0.8
     assert compare(table, group="gene", methods=["median"]).summary["mcc"].max() < 0.2
 
 
+def test_copies_of_a_patient_never_span_a_split():
+    table = make_table(150).fillna(0).assign(y=np.random.default_rng(1).integers(2, size=150))
+    result = compare(pd.concat([table] * 4), methods=["median"])
+    assert result.summary["mcc"].max() < 0.2
+    assert "copies of others" in result.reading
+
+
 def test_nothing_is_fitted_on_test_rows():
     table = make_table()
-    is_test = np.isin(np.arange(500), Split.of(Labelled.of(table, label="y"), 0, 0).test.groups)
+    split = Split.of(read_labelled(table, outcomes="y"), 0, 0)
+    is_test = np.isin(np.arange(500), split.test.groups)
     changed = table.copy()
     changed.loc[is_test, list("abcd")] = 2 * changed.loc[is_test, list("abcd")] + 1
     before, after = (compare(each).scores.query("split == 0") for each in (table, changed))
@@ -123,8 +132,9 @@ def test_peers_enter_the_reconstruction_only():
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        ({"y": 1}, {}, "'y' has one class only"),
+        ({"y": 1}, {}, "'y' has one value only"),
         ({"y": np.arange(500) % 3}, {}, "'y' is not binary"),
+        ({"y": np.resize(["home", "ward"], 500)}, {}, "Which level of the outcome 'y'"),
         ({"y": np.arange(500) < 4}, {}, "one class has only 4"),
         ({"blank": np.nan}, {}, "empty column: 'blank'"),
         ({}, {"methods": ["meen"]}, "no method 'meen'. Did you mean 'mean'"),
@@ -172,8 +182,8 @@ def test_planted_mechanisms_are_told_apart():
         "psa": table["sex"] == "f",
         "gnomAD_AF": table["gnomAD_AF"] < 1e-4,
     }).reindex(columns=table.columns, fill_value=False))  # fmt: skip
-    data = Labelled.of(table, label="y")
-    found = missingness.mechanisms(data)
+    data = read_labelled(table, outcomes="y")
+    found = missingness.missingness_mechanisms(data)
     assert found["mechanism"].to_dict() == {
         "random": missingness.NO_SIGN,
         "driven": missingness.DEPENDS,
@@ -186,8 +196,8 @@ def test_planted_mechanisms_are_told_apart():
         table["random"].corr(table["driven"].isna())
     )
     assert (
-        Labelled.of(table, label="y", gap_means={"gnomAD_AF": 0})
-        .features["gnomAD_AF"]
+        read_labelled(table, outcomes="y", gap_means={"gnomAD_AF": 0})
+        .cohort.column("gnomAD_AF")
         .notna()
         .all()
     )
@@ -229,5 +239,7 @@ def test_the_notebooks_run_on_a_users_table(run_all, tmp_path):
     )
     by_rate = pd.read_csv(results / "simulation.csv").groupby("rate")["mcc"].mean()
     assert by_rate[0.6] < by_rate[0]
+    assert "Event: ward (" in result.stdout
+    assert "Event: ward (" in (tmp_path / "reports/index.html").read_text()
     assert "The published finding" in (tmp_path / "reports/index.html").read_text()
     assert not any("secret" in path.read_text() for path in tmp_path.glob("reports/**/*.*"))

@@ -11,7 +11,7 @@ def cross_table(labels: np.ndarray, strata: np.ndarray) -> np.ndarray:
 
 
 def deconfounding_weights(labels: np.ndarray, strata: np.ndarray) -> np.ndarray:
-    """Weigh each row by the share of the other class in its stratum.
+    """Weigh each row by the proportion of the other class in its stratum.
 
     Both classes then weigh the same in every stratum, and a stratum with one class drops out.
     These are overlap weights (Li, Morgan and Zaslavsky 2018, J Am Stat Assoc 113:390), which

@@ -22,14 +22,47 @@ _MOST_CANDIDATES = 1_000_000
 
 
 class Node:
-    """A variable drawn by `function(rng, count, *parents)`, with an entry for each individual."""
+    """A variable drawn by `function(rng, count, *parents)`, with an entry for each individual.
+
+    Parameters
+    ----------
+    function
+        Takes a generator, the number of individuals, and an array for each parent.
+    *parents
+        Names of other nodes.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> age = pt.causal.Node(lambda rng, count: rng.normal(60, 10, count))
+    >>> pt.causal.CausalGraph(age=age).sample(4)["age"].shape
+    (4,)
+    """
 
     def __init__(self, function: Callable[..., Any], *parents: str) -> None:
         self.function, self.parents = function, parents
 
 
 class Bernoulli(Node):
-    """A yes/no variable. If `exact`, each share is met to the nearest individual."""
+    """A yes/no variable.
+
+    Parameters
+    ----------
+    chance
+        A probability, a table of them keyed by the parents' values, or a function of the parents'
+        arrays.
+    *parents
+        Names of other nodes.
+    exact
+        Meet each proportion to the nearest individual, and not by independent draws.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> graph = pt.causal.CausalGraph(smoker=pt.causal.Bernoulli(0.25, exact=True))
+    >>> int(graph.sample(100)["smoker"].sum())
+    25
+    """
 
     def __init__(self, chance: Chance, *parents: str, exact: bool = False) -> None:
         if isinstance(chance, Mapping):
@@ -39,22 +72,63 @@ class Bernoulli(Node):
                 raise InputError("A table of probabilities needs the parents that it is keyed by.")
         elif not callable(chance):
             check_number("A probability", chance, 0, 1)
-        super().__init__(partial(_exact_shares if exact else _coin_flips, chance), *parents)
+        super().__init__(partial(_exact_proportions if exact else _coin_flips, chance), *parents)
 
 
 class Selection(Bernoulli):
-    """Whether an individual enters the cohort. Drawing goes on until enough have."""
+    """Whether an individual enters the cohort. Drawing goes on until enough have.
+
+    Parameters
+    ----------
+    chance, *parents, exact
+        As for `Bernoulli`.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> referred = pt.causal.Selection({True: 1, False: 0}, "ill")
+    >>> clinic = pt.causal.CausalGraph(ill=pt.causal.Bernoulli(0.1), referred=referred)
+    >>> bool(clinic.sample(20)["ill"].all())
+    True
+    """
 
 
 class Balance(Node):
-    """A selection that recruits as many with a yes/no parent as without it."""
+    """A selection that recruits as many with a yes/no parent as without it.
+
+    Parameters
+    ----------
+    parent
+        The name of the yes/no node.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> study = pt.causal.CausalGraph(ill=pt.causal.Bernoulli(0.1), kept=pt.causal.Balance("ill"))
+    >>> int(study.sample(20)["ill"].sum())
+    10
+    """
 
     def __init__(self, parent: str) -> None:
         super().__init__(_as_flags, parent)
 
 
 class CausalGraph:
-    """Named nodes, each a function of its parents. A graph never changes once made."""
+    """Named nodes, each a function of its parents. A graph never changes once made.
+
+    Parameters
+    ----------
+    **nodes
+        Each a `Node`, `Bernoulli`, `Selection` or `Balance`, in any order.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> ill = pt.causal.Bernoulli({True: 1, False: 0}, "smoker")
+    >>> graph = pt.causal.CausalGraph(smoker=pt.causal.Bernoulli(0.5), ill=ill)
+    >>> graph.do(smoker=False).sample(3)["ill"].tolist()
+    [False, False, False]
+    """
 
     def __init__(self, **nodes: Node) -> None:
         for name, node in nodes.items():
@@ -174,7 +248,7 @@ def _coin_flips(chance: Chance, rng: np.random.Generator, count: int, *parents: 
     return rng.random(count) < _chances(chance, count, parents)
 
 
-def _exact_shares(
+def _exact_proportions(
     chance: Chance, rng: np.random.Generator, count: int, *parents: Any
 ) -> np.ndarray:
     """Take systematic samples, in random order within each combination of the parents."""

@@ -1,4 +1,4 @@
-"""Compare ways of handling gaps by how well a label is then predicted."""
+"""Compare ways of handling missing values by how well a label is then predicted."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 
 from phenotree.comparison.grid import run_grid, status_of, tabulate
-from phenotree.comparison.labelled import Labelled
-from phenotree.comparison.missingness import gaps_by_label
-from phenotree.comparison.protocol import PEERS, TEST_SHARE, Protocol, choose_methods
-from phenotree.comparison.splitting import Split
+from phenotree.comparison.missingness import missingness_by_label
+from phenotree.comparison.protocol import PEERS, TEST_PROPORTION, Protocol, choose_methods
+from phenotree.comparison.splitting import Split, comparable, sample_of
 from phenotree.comparison.trials import DONE, Cell
 from phenotree.comparison.verdict import CANDIDATE, Verdict, mcc_by_split
 from phenotree.core.errors import InputError, check_number
 from phenotree.core.seeds import stream
+from phenotree.datasets.labelling import read_labelled
+from phenotree.learning.labelled import Labelled
 from phenotree.stats.metrics import METRICS, resampled_margin
 from phenotree.stats.significance import combined_p
 from phenotree.tables.kinds import KindSpec
@@ -30,7 +31,7 @@ class Comparison:
     #: A row for each method, feature set and learner, best first, and one for each failed method.
     summary: pd.DataFrame = field(repr=False)
     verdict: Verdict
-    #: That no column's gaps are related to the label, from one row of each group.
+    #: That no column's missingness is related to the label, from one row of each group.
     missingness_p_value: float
     #: The rows of `summary` for each split.
     scores: pd.DataFrame = field(repr=False)
@@ -42,6 +43,8 @@ class Comparison:
     status: dict[str, str] = field(repr=False)
     n_rows: int
     n_unlabelled: int
+    #: How the label was read, with its counts.
+    reading: str
 
 
 def compare_imputers(
@@ -66,30 +69,52 @@ def compare_imputers(
 
     Parameters
     ----------
+    table
+        A raw table of mixed types.
+    label
+        The yes/no column to predict.
     group
         A column, such as gene or patient, whose rows always fall on one side of a split.
     methods
         Names from `phenotree.comparison.protocol.METHODS`. None takes them all.
+    effort
+        "quick", "standard" or "full": how many rows, splits, settings and trees.
+    ignore
+        Columns that are no features.
     positive
         The level or levels of the label that count as positive, if that is not evident.
+    kinds
+        Overrides the inferred kind of a column.
     gap_means
-        Columns whose gaps stand for a known value, such as 0 for an allele that was never seen.
+        Columns in which a missing value stands for a known one, such as 0 for an unseen allele.
     time_budget
         CPU seconds that one method may take on one split.
     checkpoint
         A folder in which finished cells of the grid are kept, for an interrupted call to reuse.
+    n_jobs
+        Worker processes. None takes one for each core.
+    random_state
+        Seeds the splits, imputers and forests.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> table = pt.datasets.simulate_cohort(150, n_variables=4).table.drop(columns="years")
+    >>> found = pt.compare_imputers(table, label="died", group="pid", methods=["mean"], n_jobs=1)
+    >>> found.status
+    {'mean': 'done'}
     """
-    data = Labelled.of(
+    data = read_labelled(
         table,
-        label=label,
-        group=group,
+        outcomes=label,
+        id=group,
         ignore=ignore,
         positive=positive,
         kinds=kinds,
         gap_means=gap_means,
     )
-    return compare(
-        data,
+    return compare_methods(
+        comparable(data),
         methods=methods,
         effort=effort,
         time_budget=time_budget,
@@ -107,11 +132,11 @@ def prepare(
     if time_budget is not None:
         check_number("time_budget", time_budget, 0.001)
         protocol = replace(protocol, time_budget=time_budget)
-    sample = data.sample(protocol.rows, stream(random_state, "compared rows"))
+    sample = sample_of(data, protocol.rows, stream(random_state, "compared rows"))
     return protocol, [Split.of(sample, number, random_state) for number in range(protocol.splits)]
 
 
-def compare(
+def compare_methods(
     data: Labelled,
     *,
     methods: Sequence[str] | None = None,
@@ -121,7 +146,23 @@ def compare(
     n_jobs: int | None = None,
     random_state: int | None = 0,
 ) -> Comparison:
-    """Do the work of `compare_imputers` on a table that has been made ready."""
+    """Do the work of `compare_imputers` on a cohort that is already labelled.
+
+    Parameters
+    ----------
+    data
+        From `labelled_cohort`.
+    methods, effort, time_budget, checkpoint, n_jobs, random_state
+        As for `compare_imputers`.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> from phenotree.comparison import compare_methods, labelled_cohort
+    >>> data = labelled_cohort(pt.datasets.open_labelled("simulated"))
+    >>> compare_methods(data, methods=["native"], n_jobs=1).verdict.best.method
+    'native'
+    """
     chosen = choose_methods(methods)
     protocol, splits = prepare(data, effort, time_budget, random_state)
     series = [[Cell(method, split, protocol) for split in splits] for method in chosen]
@@ -131,7 +172,7 @@ def compare(
     trials = [trial for method in chosen if status[method] == DONE for trial in results[method]]
     if (scores := tabulate(trials, "scores")).empty:
         reasons = "; ".join(
-            f"{name} {'cannot fill new rows' if why == DONE else why}"
+            f"{name} {'cannot impute new rows' if why == DONE else why}"
             for name, why in status.items()
         )
         raise InputError(f"No method gave predictions: {reasons}.")
@@ -145,13 +186,14 @@ def compare(
     return Comparison(
         summary=_summarise(scores, reconstruction, verdict, status),
         verdict=verdict,
-        missingness_p_value=combined_p(gaps_by_label(data)["p"].to_numpy()),
+        missingness_p_value=combined_p(missingness_by_label(data)["p"].to_numpy()),
         scores=scores,
         tuning=tabulate(trials, "tuning"),
         reconstruction=reconstruction.reset_index(),
         status=status,
         n_rows=len(splits[0].train.labels) + len(splits[0].test.labels),
-        n_unlabelled=data.n_unlabelled,
+        n_unlabelled=data.n_left_out,
+        reading=data.reading,
     )
 
 
@@ -162,7 +204,7 @@ def _summarise(
     values = by_split.to_numpy()
     summary = pd.DataFrame(index=by_split.index)
     for name, splits in (("mcc", values), ("behind_best", values[0] - values)):
-        mean, margin = splits.mean(axis=1), resampled_margin(splits, TEST_SHARE)
+        mean, margin = splits.mean(axis=1), resampled_margin(splits, TEST_PROPORTION)
         summary[[name, f"{name}_low", f"{name}_high"]] = list(
             zip(mean, mean - margin, mean + margin, strict=True)
         )

@@ -1,4 +1,4 @@
-"""The two learners by which every way of handling gaps is judged."""
+"""The two learners by which every way of handling missing values is judged."""
 
 from collections.abc import Callable, Iterator
 from functools import partial

@@ -5,15 +5,16 @@ import pandas as pd
 
 from phenotree.comparison import missingness
 from phenotree.comparison.compare import Comparison
-from phenotree.comparison.labelled import Labelled
+from phenotree.comparison.patterns import common_patterns, is_disclosive_by_label
 from phenotree.comparison.trials import DONE
 from phenotree.comparison.verdict import Candidate, Difference
 from phenotree.datasets.sources import Source
+from phenotree.learning.labelled import Labelled
 from phenotree.report.wording import counted, joined, p_value, percent, stated_p, unused_columns
+from phenotree.stats.disclosure import WITHHELD, proportion_text
 from phenotree.stats.metrics import METRICS
 from phenotree.stats.significance import combined_p
 from phenotree.tables import audit
-from phenotree.tables.cohort import Cohort, FollowUp
 
 NAMES = {
     "zero": "Zero", "minimum": "Minimum", "maximum": "Maximum", "mean": "Mean", "median": "Median",
@@ -29,21 +30,22 @@ _LEARNERS = {"forest": "the forest", "logistic": "logistic regression"}
 
 
 def pattern_table(source: Source, data: Labelled) -> pd.DataFrame:
-    found = missingness.patterns(data)
+    found = common_patterns(data)
     return pd.DataFrame({
         "Missing": [joined(map(source.label, names), 8) or "nothing" for names in found["missing"]],
         "Rows": found["rows"],
-        "Positive": found["positive"].map(percent),
+        "Positive": [WITHHELD if np.isnan(p) else percent(p) for p in found["positive"]],
     })  # fmt: skip
 
 
-def mechanism_table(source: Source, found: pd.DataFrame) -> pd.DataFrame:
+def mechanism_table(source: Source, data: Labelled, found: pd.DataFrame) -> pd.DataFrame:
+    is_hidden = is_disclosive_by_label(data)[found.index]
     return pd.DataFrame({
         "Feature": found.index.map(source.label),
-        "Missing if positive": found["among_positive"].map(percent),
-        "If negative": found["among_negative"].map(percent),
-        "q": found["q"].map(p_value),
-        "Gaps predicted (AUC)": found["predictability"].map(_two_places),
+        "Missing if positive": found["among_positive"].map(percent).mask(is_hidden, WITHHELD),
+        "If negative": found["among_negative"].map(percent).mask(is_hidden, WITHHELD),
+        "q": found["q"].map(p_value).mask(is_hidden, WITHHELD),
+        "Missingness predicted (AUC)": found["predictability"].map(_two_places),
         "Goes with": ["" if pd.isna(name) else source.label(name) for name in found["goes_with"]],
         "Mechanism": found["mechanism"],
         "Advice": found["advice"],
@@ -51,19 +53,17 @@ def mechanism_table(source: Source, found: pd.DataFrame) -> pd.DataFrame:
 
 
 def missingness_finding(source: Source, data: Labelled, found: pd.DataFrame) -> list[str]:
-    gaps = missingness.gaps_of(data)
+    lacks, positive = np.isnan(data.cohort.codes), proportion_text(data.labels.sum(), len(data))
     overview = (
-        f"{counted(len(gaps), 'labelled row')}, {percent(data.labels.mean())} of them positive for "
-        f"“{source.label(data.outcome.name)}”, have {counted(gaps.shape[1], 'feature')}. "
-        f"{percent(gaps.to_numpy().mean())} of the cells are missing, and "
-        f"{percent(1 - gaps.any(axis='columns').mean())} of the rows are complete."
+        f"The label is “{data.title}”. The study takes {data.size_text} rows, with "
+        f"{counted(lacks.shape[1], 'feature')}. "
+        + f"Positive: {positive}. " * (not data.has_small_remainder)
+        + f"Missing cells: {proportion_text(lacks.sum(), lacks.size)}."
     )
-    if data.n_unlabelled:
-        overview += f" Left out for having no label: {counted(data.n_unlabelled, 'row')}."
-    if left_out := unused_columns(data.schema.left_out):
+    if left_out := unused_columns(data.cohort.schema.left_out):
         overview += f" {left_out}"
     special = [
-        f"In {joined(map(source.label, names))}, a gap {meaning}."
+        f"In {joined(map(source.label, names))}, a missing value {meaning}."
         for mechanism, meaning in (
             (
                 missingness.STRUCTURAL,
@@ -77,14 +77,12 @@ def missingness_finding(source: Source, data: Labelled, found: pd.DataFrame) -> 
         overview,
         _informative(combined_p(found["p"].to_numpy())),
         " ".join(special),
-        leak_warning(source, data),
+        leak_warning(data),
     ]
 
 
-def leak_warning(source: Source, data: Labelled) -> str:
-    outcome = data.outcome
-    cohort = Cohort.like(source.table, {}, data.schema, FollowUp([outcome]))
-    return audit.leak_warning(audit.audit(cohort), data.schema.names)
+def leak_warning(data: Labelled) -> str:
+    return audit.leak_warning(audit.audit(data.cohort), data.variables)
 
 
 def score_table(comparison: Comparison, *, training: bool = False) -> pd.DataFrame:
@@ -103,7 +101,7 @@ def score_table(comparison: Comparison, *, training: bool = False) -> pd.DataFra
         spread = np.sqrt(done["mcc_draw_variance"])
         table["MCC SD over draws"] = [f"{sd:.3f}" if sd else "" for sd in spread]
     errors = done.get(f"{prefix}reconstruction_error", pd.Series(np.nan, done.index))
-    table["Fill error"] = errors.map(_two_places)
+    table["Imputation error"] = errors.map(_two_places)
     table["CPU s"] = done["seconds"].map("{:.2f}".format)
     return table
 
@@ -134,10 +132,10 @@ def settings_statement(comparison: Comparison) -> str:
 def comparison_finding(comparison: Comparison, data: Labelled) -> list[str]:
     verdict, best = comparison.verdict, comparison.summary.iloc[0]
     score = f"MCC {best['mcc']:.3f} ({best['mcc_low']:.3f} to {best['mcc_high']:.3f})"
-    sampled = f", sampled from {len(data.labels):,}" * (comparison.n_rows < len(data.labels))
+    rows = f"a sample of {comparison.n_rows:,}" if comparison.n_rows < len(data) else data.size_text
     basis = (
-        f"This rests on {comparison.scores['split'].nunique()} splits of {comparison.n_rows:,} rows"
-        f"{sampled}. Brackets give 95% intervals that allow for the splits' overlap."
+        f"This rests on {comparison.scores['split'].nunique()} splits of {rows} rows. "
+        "Brackets give 95% intervals that allow for the splits' overlap."
     )
     if not verdict.is_predictable:
         return [
@@ -159,7 +157,7 @@ def comparison_finding(comparison: Comparison, data: Labelled) -> list[str]:
     )
     informative = _informative(comparison.missingness_p_value)
     if gains:
-        informative += f" Adding indicators of the gaps changes MCC by {gains}."
+        informative += f" Adding missingness indicators changes MCC by {gains}."
     return [choice, informative, _published_finding(comparison), basis]
 
 
@@ -189,16 +187,16 @@ def _published_finding(comparison: Comparison) -> str:
         return ""
     answer = "does not hold here" if gain.low > 0 else "holds here, within this interval"
     return (
-        f"The published finding, that a forest does as well with simple fills as with elaborate "
+        f"The published finding, that a forest does as well with simple imputers as with elaborate "
         f"ones, {answer}: on average the elaborate imputers change its MCC by {_difference(gain)}."
     )
 
 
 def _informative(p: float) -> str:
     if np.isnan(p):
-        return "The table has no gaps."
-    verdict = "carry" if p < 0.05 else "have not been shown to carry"
-    return f"The gaps themselves {verdict} information about the label ({stated_p(p)})."
+        return "No value is missing."
+    verdict = "carries" if p < 0.05 else "has not been shown to carry"
+    return f"Missingness itself {verdict} information about the label ({stated_p(p)})."
 
 
 def _named(candidate: Candidate) -> str:

@@ -1,9 +1,11 @@
 """The figures of the comparison study."""
 
 from collections.abc import Callable, Hashable
+from itertools import compress
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -11,13 +13,14 @@ from matplotlib.ticker import FuncFormatter, PercentFormatter
 from scipy.cluster.hierarchy import leaves_list, linkage
 
 from phenotree.comparison.compare import Comparison
-from phenotree.comparison.labelled import Labelled
 from phenotree.comparison.missingness import correlations
 from phenotree.comparison.narrative import NAMES
 from phenotree.comparison.protocol import IMPUTED, PEERS, UNIMPUTED, WITH_INDICATORS
 from phenotree.comparison.simulation import NONE_ADDED
 from phenotree.comparison.trials import DONE
 from phenotree.impute.amputation import MECHANISMS
+from phenotree.learning.labelled import Labelled
+from phenotree.report.missingness import missingness_map
 from phenotree.report.theme import (
     DIVERGING,
     FAINT,
@@ -31,6 +34,7 @@ from phenotree.report.theme import (
     short,
     themed,
 )  # fmt: skip
+from phenotree.stats.disclosure import is_disclosive
 
 _MOST_FEATURES = 28
 _FEATURE_SETS = {
@@ -40,9 +44,16 @@ _FEATURE_SETS = {
 }
 
 
+def missingness_overview(data: Labelled, label: Callable[[Hashable], str]) -> Figure:
+    """The map of missing values, less any feature that a few rows alone lack or have."""
+    lacks = np.isnan(data.cohort.codes)
+    is_shown = ~is_disclosive(lacks.sum(axis=0), len(lacks))
+    return missingness_map(lacks[:, is_shown], [*map(label, compress(data.variables, is_shown))])
+
+
 @themed()
-def gap_heatmaps(data: Labelled, part: str, label: Callable[[Hashable], str]) -> Figure:
-    """Clustered correlations `with_values` or `with_gaps`: overall, and within each class."""
+def correlation_heatmaps(data: Labelled, part: str, label: Callable[[Hashable], str]) -> Figure:
+    """Clustered correlations `with_values` or `with_missingness`: overall, and by class."""
     subsets = {
         "All rows": np.ones_like(data.labels),
         "Positive": data.labels,
@@ -51,26 +62,26 @@ def gap_heatmaps(data: Labelled, part: str, label: Callable[[Hashable], str]) ->
     tables = {name: getattr(correlations(data, rows), part) for name, rows in subsets.items()}
     overall = tables["All rows"].fillna(0)
     if overall.empty:
-        return notice("No feature has enough gaps to correlate.")
+        return notice("No feature has enough missing values to correlate.")
     columns = _clustered(overall.T)
-    rows = columns if part == "with_gaps" else _clustered(overall)
+    rows = columns if part == "with_missingness" else _clustered(overall)
     figure = Figure(figsize=(WIDTH, 2.3 + 0.15 * len(rows)), layout="constrained")
     panels = figure.subplots(1, 3, sharey=True)
-    limit = 1 if part == "with_gaps" else max(0.2, overall.abs().max().max())
+    limit = 1 if part == "with_missingness" else max(0.2, overall.abs().max().max())
     for axes, (name, table) in zip(panels, tables.items(), strict=True):
         axes.set_facecolor(FAINT)
-        image = axes.imshow(
-            table.loc[rows, columns], cmap=DIVERGING, vmin=-limit, vmax=limit, aspect="auto"
-        )
-        size = 7 if len(columns) <= 18 else 5
-        axes.set_xticks(
-            range(len(columns)), [short(label(c), 24) for c in columns], rotation=90, fontsize=size
-        )
-        axes.set_yticks(range(len(rows)), [short(label(row), 30) for row in rows], fontsize=7)
+        sns.heatmap(
+            table.loc[rows, columns], cmap=DIVERGING, vmin=-limit, vmax=limit, cbar=False, ax=axes,
+            xticklabels=[short(label(column), 24) for column in columns],
+            yticklabels=[short(label(row), 30) for row in rows],
+        )  # fmt: skip
+        axes.tick_params("y", labelsize=7, rotation=0)
+        axes.tick_params("x", labelsize=7 if len(columns) <= 18 else 5, rotation=90)
         axes.set_title(name)
-    panels[0].set_ylabel("Gap in" if part == "with_gaps" else "Value of")
-    panels[1].set_xlabel("Gap in")
-    figure.colorbar(image, ax=panels, label="Correlation", shrink=0.7, aspect=30, pad=0.015)
+    panels[0].set_ylabel("Missingness of" if part == "with_missingness" else "Value of")
+    panels[1].set_xlabel("Missingness of")
+    mesh = panels[0].collections[0]
+    figure.colorbar(mesh, ax=panels, label="Correlation", shrink=0.7, aspect=30, pad=0.015)
     return figure
 
 
@@ -130,9 +141,7 @@ def reconstruction_and_cost(comparison: Comparison) -> Figure:
     error.bar_label(
         bars, [f"{value:.2f}" for value in table["reconstruction_error"]], padding=3, fontsize=7.5
     )
-    error.set(
-        title="Error on hidden cells", xlabel="Relative to filling in the mean", xlim=(0, 1.8)
-    )
+    error.set(title="Error on hidden cells", xlabel="Relative to imputing the mean", xlim=(0, 1.8))
     cost.scatter(table["seconds"].clip(lower=1e-3), range(len(table)), color=tints, s=22)
     cost.set(title="Cost", xlabel="CPU seconds for one split", xscale="log")
     cost.xaxis.set_major_formatter(FuncFormatter(lambda seconds, _: f"{seconds:g}"))
@@ -153,21 +162,24 @@ def forest_settings(comparison: Comparison) -> Figure:
     )
     shortfall = means.rsub(means.max(axis="columns"), axis="index")
     figure, (axes,) = new_grid(1, panel_height=0.21 * len(means) + 0.7)
-    image = axes.imshow(shortfall, cmap="Blues_r", vmin=0, aspect="auto")
-    axes.plot(shortfall.to_numpy().argmin(axis=1), range(len(means)), "o", color="white", ms=4)
     names = [
         f"{'√p' if rule == 'sqrt' else 'p/3'} features\nnodes of {size}"
         for rule, size in means.columns
     ]
-    axes.set_xticks(range(len(names)), names)
-    axes.set_yticks(range(len(means)), [NAMES[method] for method in means.index], fontsize=8)
-    figure.colorbar(image, label="MCC below the method's best", aspect=30, pad=0.015)
+    sns.heatmap(
+        shortfall.to_numpy(), cmap="Blues_r", vmin=0, ax=axes,
+        xticklabels=names, yticklabels=[NAMES[method] for method in means.index],
+        cbar_kws={"label": "MCC below the method's best", "aspect": 30, "pad": 0.015},
+    )  # fmt: skip
+    axes.tick_params(rotation=0)
+    best = shortfall.to_numpy().argmin(axis=1)
+    axes.plot(best + 0.5, np.arange(len(best)) + 0.5, "o", color="white", ms=4)
     return figure
 
 
 @themed()
 def simulation_curves(results: pd.DataFrame, learner: str, score: str = "mcc") -> Figure:
-    """A panel for each method, with a curve for each mechanism against the rate of added gaps."""
+    """A panel for each method, with a curve for each mechanism against the rate of removal."""
     results = results[(results["learner"] == learner) & results[score].notna()]
     if results.empty:
         return notice("No method gave this result.")
@@ -199,7 +211,7 @@ def simulation_curves(results: pd.DataFrame, learner: str, score: str = "mcc") -
             not_estimable(axes, "Off the scale")
     if score != "mcc":
         panels[0].set_ylim(top=min(panels[0].get_ylim()[1], 2), bottom=0.9 * results[score].min())
-    figure.supxlabel("Share of the observed cells removed", fontsize=9)
+    figure.supxlabel("Proportion of the observed cells removed", fontsize=9)
     figure.supylabel(
         "MCC on test rows" if score == "mcc" else "Relative error on removed cells", fontsize=9
     )

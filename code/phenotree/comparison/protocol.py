@@ -9,12 +9,12 @@ from phenotree.core.effort import for_effort
 from phenotree.core.errors import InputError, check_choice
 from phenotree.impute.catalogue import IMPUTERS
 
-TEST_SHARE = 0.3
+TEST_PROPORTION = 0.3
 IMPUTED, WITH_INDICATORS, UNIMPUTED = "imputed", "imputed + indicators", "unimputed"
 
-#: Ways to predict without filling any gap.
+#: Ways to predict without imputing.
 WITHOUT_IMPUTING = ("native", "reduced")
-#: fancyimpute's classes. They cannot fill new rows, so only their reconstruction is measured.
+#: fancyimpute's classes. They cannot impute new rows, so only their reconstruction is measured.
 PEERS = {"fancy_svd": "IterativeSVD", "fancy_soft": "SoftImpute", "fancy_knn": "KNN"}
 METHODS = (*IMPUTERS, *WITHOUT_IMPUTING, *PEERS)
 
@@ -40,9 +40,9 @@ class Protocol:
     #: How many settings each imputer tries.
     settings: int
     trees: int
-    #: How often a stochastic imputer fills the test rows.
+    #: How often a stochastic imputer completes the test rows.
     draws: int
-    #: How many patterns of gaps get a reduced-feature model of their own.
+    #: How many patterns of missingness get a reduced-feature model of their own.
     patterns: int
     #: CPU seconds for one method on one split.
     time_budget: float

@@ -1,4 +1,4 @@
-"""Reduced-feature models (Saar-Tsechansky and Provost 2007): one for each pattern of gaps."""
+"""Reduced-feature models (Saar-Tsechansky and Provost 2007): one for each missingness pattern."""
 
 from collections.abc import Callable
 
@@ -18,13 +18,13 @@ def fit_reduced(
     """Fit a model to the columns of each common pattern, on the training rows that have them all.
 
     `learn` takes the features of some training rows, and the mask that marks those rows. A row is
-    predicted by the richest model that needs none of its gaps. Where there is none, as when gaps
-    are scattered everywhere, its gaps are filled with means.
+    predicted by the richest model that needs nothing that it lacks. Where there is none, as when
+    missing values are scattered everywhere, they are imputed with means.
     """
     seen = ~np.isnan(rows)
     patterns, counts = np.unique(seen, axis=0, return_counts=True)
     common = patterns[np.argsort(-counts, kind="stable")[:most_patterns]]
-    # What all of those share, and what no row lacks, serve the rarer patterns.
+    # What all of those have, and what no row lacks, serve the rarer patterns.
     candidates = np.unique([*common, common.all(axis=0), seen.all(axis=0)], axis=0)
     models = []
     for columns in sorted(candidates, key=np.count_nonzero):

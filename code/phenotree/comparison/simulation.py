@@ -1,4 +1,4 @@
-"""Add gaps by known mechanisms on top of the real ones, and compare the methods again."""
+"""Remove values by known mechanisms, beyond those really missing, and compare the methods again."""
 
 from collections.abc import Sequence
 from itertools import product
@@ -7,13 +7,13 @@ from pathlib import Path
 import pandas as pd
 
 from phenotree.comparison.grid import run_grid, status_of, tabulate
-from phenotree.comparison.labelled import Labelled
 from phenotree.comparison.protocol import IMPUTED, PEERS, Protocol, choose_methods
-from phenotree.comparison.splitting import Split
+from phenotree.comparison.splitting import Split, sample_of
 from phenotree.comparison.trials import DONE, Cell
 from phenotree.core.effort import for_effort
 from phenotree.core.seeds import stream
 from phenotree.impute.amputation import MECHANISMS, ampute
+from phenotree.learning.labelled import Labelled
 
 NONE_ADDED = "none"
 _SCENARIO = ["mechanism", "rate", "method"]
@@ -29,7 +29,7 @@ def simulation_protocol(effort: str) -> Protocol:
     )
 
 
-def simulate_gaps(
+def simulate_missingness(
     data: Labelled,
     *,
     rates: Sequence[float] = (0.1, 0.3, 0.5),
@@ -41,18 +41,36 @@ def simulate_gaps(
 ) -> pd.DataFrame:
     """Return mean test scores for each mechanism, rate, method and learner.
 
-    Rate 0, under the mechanism "none", is the table with only its own gaps. The reconstruction
-    error is that of the removed cells.
+    Rate 0, under the mechanism "none", is the table as it is. The reconstruction error is that
+    of the removed cells.
+
+    Parameters
+    ----------
+    data
+        From `labelled_cohort`.
+    rates
+        The proportions of the observed cells to remove, under each of MCAR, MAR and MNAR.
+    methods, effort, checkpoint, n_jobs, random_state
+        As for `compare_imputers`.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> from phenotree.comparison import simulate_missingness, labelled_cohort
+    >>> data = labelled_cohort(pt.datasets.open_labelled("simulated"))
+    >>> found = simulate_missingness(data, rates=[0.3], methods=["native"], n_jobs=1)
+    >>> found["mechanism"].tolist()
+    ['none', 'MCAR', 'MAR', 'MNAR']
     """
     protocol = simulation_protocol(effort)
     chosen = [method for method in choose_methods(methods) if method not in PEERS]
-    data = data.sample(protocol.rows, stream(random_state, "simulated rows"))
-    codes = data.schema.encode(data.features)
+    data = sample_of(data, protocol.rows, stream(random_state, "simulated rows"))
+    codes = data.cohort.codes
     keys, series = [], []
     for mechanism, rate in [(NONE_ADDED, 0.0), *product(MECHANISMS, rates)]:
         splits = []
         for number in range(protocol.splits):
-            rng = stream(random_state, f"{mechanism} gaps", number)
+            rng = stream(random_state, f"{mechanism} amputation", number)
             removed = None if mechanism == NONE_ADDED else ampute(codes, mechanism, rate, rng)
             splits.append(Split.of(data, number, random_state, removed))
         for method in chosen:

@@ -97,7 +97,7 @@ def _try_imputer(cell: Cell, trial: Trial) -> None:
         ]
         chosen = imputations[best := int(np.argmax(quality))]
         tests = [
-            split.features(filled, test.codes if indicated else None) for filled in chosen.tests
+            split.features(imputed, test.codes if indicated else None) for imputed in chosen.tests
         ]
         about = {
             "features": feature_set,
@@ -174,7 +174,7 @@ def _try_peer(cell: Cell, trial: Trial) -> None:
             verbose=False, **options
         ).fit_transform(scores)
     estimates = quantifier.unscore(completed).T
-    filled = np.column_stack(
+    imputed = np.column_stack(
         [
             column.snap(codes)
             for column, codes in zip(quantifier.schema_.columns, estimates, strict=True)
@@ -182,7 +182,7 @@ def _try_peer(cell: Cell, trial: Trial) -> None:
     )
     seconds = time.process_time() - start
     trial.reconstruction = {
-        "reconstruction_error": split.reconstruction_error(side, filled),
+        "reconstruction_error": split.reconstruction_error(side, imputed),
         "seconds": seconds,
     }
 

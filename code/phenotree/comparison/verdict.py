@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from phenotree.comparison.protocol import IMPUTED, TEST_SHARE, WITH_INDICATORS
+from phenotree.comparison.protocol import IMPUTED, TEST_PROPORTION, WITH_INDICATORS
 from phenotree.impute.constant import STRATEGIES
 from phenotree.stats.metrics import overlap_factor, resampled_margin
 
@@ -31,7 +31,7 @@ class Difference(NamedTuple):
 
     @classmethod
     def of(cls, differences: pd.Series) -> Self:
-        mean, margin = differences.mean(), resampled_margin(differences.to_numpy(), TEST_SHARE)
+        mean, margin = differences.mean(), resampled_margin(differences.to_numpy(), TEST_PROPORTION)
         return cls(float(mean), float(mean - margin), float(mean + margin))
 
 
@@ -49,7 +49,7 @@ class Verdict:
     winner: str | None
     #: For each learner, the gain from indicators, averaged over the imputers.
     indicator_gain: dict[str, Difference]
-    #: For each learner, the gain of the elaborate imputers over the constant fills, on average.
+    #: For each learner, the gain of the elaborate imputers over the constant imputers, on average.
     elaborate_gain: dict[str, Difference]
 
     @classmethod
@@ -60,7 +60,7 @@ class Verdict:
         is_predictable = _beats_chance(values, test_groups)
         # Beating every rival, each at the usual level, is already a strict test of a winner.
         behind = values[0] - values
-        is_beaten = behind.mean(axis=1) > resampled_margin(behind, TEST_SHARE) + 1e-12
+        is_beaten = behind.mean(axis=1) > resampled_margin(behind, TEST_PROPORTION) + 1e-12
         tied = list(compress(candidates, ~(is_beaten & is_predictable)))
         seconds = scores.groupby(CANDIDATE)["seconds"].median()
         has_rivals = len({each.method for each in candidates}) > 1
@@ -71,7 +71,7 @@ class Verdict:
             best=candidates[0],
             is_predictable=bool(is_predictable),
             tied=tied,
-            # Constant fills cost too little to time, so among them the higher MCC decides.
+            # Constant imputers cost too little to time, so among them the higher MCC decides.
             cheapest=min(
                 tied, key=lambda each: 0 if each.method in _FREE else seconds[tuple(each)] + 1
             ),
@@ -94,7 +94,7 @@ def _beats_chance(values: np.ndarray, test_groups: float) -> bool:
     number of independent test rows, and all the candidates' splits show whether it is more.
     """
     variance = max(1 / test_groups, values.var(axis=1, ddof=1).mean())
-    error = np.sqrt(variance * overlap_factor(values.shape[1], TEST_SHARE))
+    error = np.sqrt(variance * overlap_factor(values.shape[1], TEST_PROPORTION))
     return bool(values[0].mean() > ndtri(1 - 0.025 / len(values)) * error)
 
 

@@ -1,22 +1,21 @@
 """Open a table for a study that predicts one yes/no label."""
 
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from phenotree.core.errors import InputError, check_number
+from phenotree.core.errors import check_number
 from phenotree.datasets.sources import Source, open_source
-from phenotree.stats.censoring import at_horizon
-from phenotree.tables.io.reading import find_column
-from phenotree.tables.outcomes import Outcome, by_horizon, follow_up_times
+from phenotree.learning.labelled import Labelled
+from phenotree.tables.cells import as_numbers, is_missing
+from phenotree.tables.cohort import Cohort
+from phenotree.tables.io.reading import as_table, find_column
 from phenotree.tables.roles import as_list
 
-_SET_ASIDE = ("ignore", "describe", "time", "visit")
-_LOST_EARLY = (
-    "Rows lost to follow-up before the horizon have no label ({:,}), so positives are "
-    "over-represented. That affects every model alike, but the scores are not those of the cohort."
-)
+_ROLES = ("events", "time", "visit", "horizon", "ignore", "describe", "kinds")
 
 
 def open_labelled(
@@ -27,45 +26,64 @@ def open_labelled(
     labels: dict[str, str] | None = None,
     **roles: Any,
 ) -> Source:
-    """Load a table, with the roles label, positive, group, ignore, kinds and gap_means.
+    """Load a table, with the roles that a study of one yes/no label gives its columns.
 
-    Of several labels the first is predicted, and the rest are kept from the features. With a
-    follow-up time and a horizon, the label is the event by then, and unknown for those lost before.
+    Parameters
+    ----------
+    table
+        A catalogued data set, or the path of a file.
+    label
+        The column to predict, or "COLUMN=LEVEL". Of several, the rest are kept from the features.
+    group
+        A column, such as gene or patient, whose rows stay on one side of a split.
+    labels
+        What to call columns in a report.
+    **roles
+        Any of events, time, horizon, visit, ignore, kinds and gap_means. For a catalogued data
+        set, None takes the role from its preset.
+
+    Examples
+    --------
+    >>> from phenotree.datasets import open_labelled
+    >>> open_labelled("simulated").roles["outcomes"]
+    ['died']
     """
-    unset = dict.fromkeys([*_SET_ASIDE, "events", "horizon", "kinds"])
-    source = open_source(table, unset | roles | {"outcomes": label, "id": group}, labels=labels)
-    roles, frame = source.roles, source.table
-    label, *others = as_list(roles.get("outcomes")) or [None]
-    events = {find_column(frame, name): level for name, level in roles.get("events", {}).items()}
-    positive = events.get(label := label and find_column(frame, label))
-    if label and roles.get("time"):
-        source, positive = _by_horizon(source, label, positive), None
-    roles = {
-        "label": label,
-        "group": roles.get("id"),
-        "ignore": [*others, *(name for role in _SET_ASIDE for name in as_list(roles.get(role)))],
-        "positive": positive,
-        "kinds": roles.get("kinds"),
-        "gap_means": roles.get("gap_means"),
+    roles = dict.fromkeys(_ROLES) | roles | {"outcomes": label, "id": group}
+    source = open_source(table, roles, labels=labels)
+    roles = dict(source.roles)
+    outcomes = [find_column(source.table, name) for name in as_list(roles.get("outcomes"))]
+    events = {
+        find_column(source.table, name): level for name, level in roles.get("events", {}).items()
     }
+    roles["outcomes"] = outcomes[:1]
+    roles["events"] = {name: level for name, level in events.items() if name not in outcomes[1:]}
+    roles["ignore"] = [
+        *outcomes[1:],
+        *as_list(roles.get("ignore")),
+        *as_list(roles.pop("describe", None)),
+    ]
     return replace(source, roles=roles)
 
 
-def _by_horizon(source: Source, label: Any, positive: object) -> Source:
-    frame, time = source.table, source.roles["time"]
-    if (horizon := source.roles.get("horizon")) is None:
-        raise InputError(
-            "With follow-up of unequal length, the label must be the event by some time. "
-            "Give it, as in --set horizon=180."
-        )
-    check_number("horizon", horizon, 0)
-    happened = Outcome.of(frame[label], positive, has_time=True).values(frame)
-    by_then, _ = at_horizon(happened, follow_up_times(frame[find_column(frame, time)]), horizon)
-    lost = int((np.isnan(by_then) & ~np.isnan(happened)).sum())
-    name = f"{source.label(label)} {by_horizon(source.label(time), horizon)}"
-    return replace(
-        source,
-        table=frame.assign(**{str(label): by_then}),
-        labels=source.labels | {str(label): name},
-        credit=f"{source.credit} {_LOST_EARLY.format(lost) if lost else ''}".strip(),
-    )
+def read_labelled(
+    table: pd.DataFrame,
+    names: Mapping[str, str] | None = None,
+    *,
+    positive: object = None,
+    gap_means: Mapping[Any, float] | None = None,
+    **roles: Any,
+) -> Labelled:
+    """Interpret a table once. `roles` are those of a cohort, and `positive` is its event."""
+    table = as_table(table)
+    for name, value in (gap_means or {}).items():
+        table = _with_missing_as(table, name, value)
+    if positive is not None:
+        roles["events"] = dict.fromkeys(as_list(roles["outcomes"]), positive)
+    return Labelled.of(Cohort.of(table, **roles), names)
+
+
+def _with_missing_as(table: pd.DataFrame, name: Hashable, value: float) -> pd.DataFrame:
+    check_number(f"What a missing value of {name!r} means", value, -np.inf)
+    table, name = table.copy(deep=False), find_column(table, name)
+    table[name] = np.where(is_missing(table[name]), value, as_numbers(table[name]))
+    return table

@@ -1,1 +1,1 @@
-"""Statistical building blocks that several studies share."""
+"""Splits, the cross-validation loop, learners and stacking, for every study that predicts."""

@@ -39,8 +39,8 @@ def boost(
 
     if not held_out.any():
         return None
-    feature_share = np.clip(8 / rows.shape[1], 0.7, 1)
-    settings = _SETTINGS | objective | {"seed": seed, "feature_fraction": feature_share}
+    feature_fraction = np.clip(8 / rows.shape[1], 0.7, 1)
+    settings = _SETTINGS | objective | {"seed": seed, "feature_fraction": feature_fraction}
     everything = lightgbm.Dataset(rows, target, init_score=start, params=settings).construct()
     training, validation = (
         everything.subset(np.flatnonzero(part).tolist()).construct().set_init_score(start[part])

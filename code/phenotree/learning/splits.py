@@ -8,9 +8,9 @@ _ATTEMPTS = 50
 
 
 def holdout(
-    labels: np.ndarray, groups: np.ndarray, share: float, rng: np.random.Generator
+    labels: np.ndarray, groups: np.ndarray, proportion: float, rng: np.random.Generator
 ) -> np.ndarray:
-    """Mark about `share` of the rows for testing, with both classes on either side."""
+    """Mark about `proportion` of the rows for testing, with both classes on either side."""
     sizes = np.bincount(groups)
     is_positive = np.bincount(groups, labels) > sizes / 2
     for _ in range(_ATTEMPTS):
@@ -18,7 +18,7 @@ def holdout(
         for stratum in (is_positive, ~is_positive):
             order = rng.permutation(np.flatnonzero(stratum))
             reached = np.cumsum(sizes[order]) - sizes[order] / 2
-            chosen[order[reached < share * sizes[order].sum()]] = True
+            chosen[order[reached < proportion * sizes[order].sum()]] = True
         is_test = chosen[groups]
         if all(len(np.unique(labels[side])) == 2 for side in (is_test, ~is_test)):
             return is_test

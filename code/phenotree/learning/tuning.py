@@ -18,7 +18,7 @@ from phenotree.stats.estimates import auc
 from phenotree.stats.logistic import log_loss
 from phenotree.storage.archive import storable
 
-#: Matrices by name, scaled and without gaps, with a row for each row of the data.
+#: Matrices by name, scaled and complete, with a row for each row of the data.
 Views = dict[str, np.ndarray]
 N_FOLDS, FEWEST_IN_CLASS = 5, 10
 # Below these, starting worker processes costs more than it saves.
@@ -26,7 +26,7 @@ _CELLS_FOR_WORKERS, _ROWS_FOR_WORKERS = 200_000_000, 8_000
 
 
 class Encoder(Protocol):
-    """Everything that is learned before the experts are: scales, fills and chosen columns."""
+    """Everything that is learned before the experts are: scales, means and chosen columns."""
 
     def transform(self, data: Any) -> Views: ...
 

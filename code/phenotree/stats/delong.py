@@ -1,6 +1,7 @@
 """The one interval for an AUC (DeLong, DeLong and Clarke-Pearson 1988, Biometrics 44:837)."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +13,7 @@ from phenotree.stats.estimates import Z95
 class AucEstimate:
     """An AUC, or one for each column. Subtracting two gives their paired difference."""
 
-    value: np.ndarray
+    value: Any
     #: How far each row moves it. The squares add up to its variance.
     influence: np.ndarray
 

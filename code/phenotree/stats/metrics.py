@@ -42,23 +42,23 @@ def classification_scores(
 
 
 def reliability(labels: np.ndarray, chances: np.ndarray) -> pd.DataFrame:
-    """Return the count, mean prediction and share of positives in ten equal ranges."""
+    """Return the count, mean prediction and proportion of positives in ten equal ranges."""
     table = pd.DataFrame({"predicted": chances, "observed": labels.astype(float)})
     bins = table.groupby(np.minimum(chances * 10, 9).astype(int))
     return bins.mean().assign(count=bins.size())
 
 
-def overlap_factor(splits: int, test_share: float) -> float:
+def overlap_factor(splits: int, test_proportion: float) -> float:
     """Return the variance of a mean over random splits, as a multiple of one split's.
 
     Splits share rows, so more of them help less than fresh samples would (Nadeau and Bengio
     2003, Machine Learning 52:239).
     """
-    return 1 / splits + test_share / (1 - test_share)
+    return 1 / splits + test_proportion / (1 - test_proportion)
 
 
-def resampled_margin(scores: np.ndarray, test_share: float) -> np.ndarray:
+def resampled_margin(scores: np.ndarray, test_proportion: float) -> np.ndarray:
     """Return the half-width of a 95% interval for the mean over splits, which are the last axis."""
     count = scores.shape[-1]
-    variance = scores.var(axis=-1, ddof=1) * overlap_factor(count, test_share)
+    variance = scores.var(axis=-1, ddof=1) * overlap_factor(count, test_proportion)
     return stdtrit(count - 1, 0.975) * np.sqrt(variance)

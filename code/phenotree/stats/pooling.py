@@ -20,8 +20,19 @@ class Pooled(NamedTuple):
 def pool(estimates: ArrayLike, variances: ArrayLike, *, residual_df: float = 1e9) -> Pooled:
     """Apply Rubin's rules, with the degrees of freedom of Barnard and Rubin (1999).
 
-    `estimates` and their squared standard errors have a row for each completed table.
-    `residual_df` is what the analysis would have had without gaps.
+    Parameters
+    ----------
+    estimates, variances
+        The estimates and their squared standard errors, with a row for each completed table.
+    residual_df
+        The degrees of freedom that the analysis would have had with complete data.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> pooled = pt.pool([1.0, 1.2, 1.4], [0.04, 0.04, 0.04])
+    >>> round(float(pooled.estimate), 2), round(float(pooled.standard_error), 2)
+    (1.2, 0.31)
     """
     estimates, variances = np.asarray(estimates, dtype=float), np.asarray(variances, dtype=float)
     if estimates.shape != variances.shape or estimates.ndim == 0 or len(estimates) < 2:

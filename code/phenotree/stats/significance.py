@@ -15,7 +15,7 @@ def exact_p(
 
 
 def centred_ranks(values: np.ndarray) -> np.ndarray:
-    """Rank each column about 0, with ties averaged and gaps at 0."""
+    """Rank each column about 0, with ties averaged and missing values at 0."""
     seen = (~np.isnan(values)).sum(axis=0)
     return np.nan_to_num(rankdata(values, axis=0, nan_policy="omit") - (seen + 1) / 2)
 

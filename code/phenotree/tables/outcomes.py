@@ -4,7 +4,6 @@ The rules are few, and whatever they leave in doubt is refused with the option t
 """
 
 import json
-import re
 import shlex
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -316,24 +315,3 @@ def _full_option(name: Hashable, events: list[Any], censored: list[Any]) -> str:
 
 def _option(name: Hashable, level: Any) -> str:
     return f"--outcome {shlex.quote(f'{name}={level}')} or events={ {name: level}!r}"
-
-
-def follow_up_times(cells: pd.Series) -> np.ndarray:
-    if cells.dtype.kind == "m":
-        cells = cells / pd.Timedelta(days=1)
-    times = as_numbers(cells)
-    wrong = (np.isnan(times) & ~is_missing(cells)) | (times < 0)
-    if wrong.any() or np.isnan(times).all():
-        row = int(wrong.argmax())
-        raise InputError(
-            f"Follow-up time must be a duration of 0 or more, but data row {row + 1} of "
-            f"{cells.name!r} holds {str(cells.iloc[row])!r}."
-        )
-    return times
-
-
-def by_horizon(time_label: str, horizon: float) -> str:
-    """Word a horizon, as in "within 180 days" if the label of the time names its unit."""
-    if unit := re.search(r"(?i)(?<![a-z])(hour|day|week|month|year)s?(?![a-z])", time_label):
-        return f"within {horizon:g} {unit[1].lower()}{'s' * (horizon != 1)}"
-    return f"by {time_label} {horizon:g}"

@@ -20,7 +20,19 @@ _CODES = np.array([AMINO_ACIDS.find(chr(byte)) for byte in range(256)], dtype=np
 
 @cache
 def kmer_names(k: int = 3) -> tuple[str, ...]:
-    """Return the k-mer of each column of `encode_kmers`."""
+    """Return the k-mer of each column of `encode_kmers`.
+
+    Parameters
+    ----------
+    k
+        The length of a k-mer, from 1 to 4.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> pt.causal.kmer_names(2)[:3]
+    ('AA', 'AC', 'AD')
+    """
     return tuple(map("".join, product(AMINO_ACIDS, repeat=_checked(k))))
 
 
@@ -33,7 +45,25 @@ def encode_kmers(
 ) -> sparse.csr_array:
     """Count each repertoire's k-mers, and scale its row to a sum (l1) or a length (l2) of 1.
 
-    `cdr3_only` leaves out the first and last residue. A k-mer with an unknown letter is skipped.
+    A k-mer with an unknown letter is skipped.
+
+    Parameters
+    ----------
+    repertoires
+        Each gives a row.
+    k
+        The length of a k-mer, from 1 to 4.
+    norm
+        "l1", "l2", or None for the counts themselves.
+    cdr3_only
+        Leave out the first and last residue.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> counts = pt.causal.encode_kmers(pt.causal.Repertoires.of([["CAAAF"]]), k=2, norm=None)
+    >>> float(counts[0, pt.causal.kmer_names(2).index("AA")])
+    2.0
     """
     check_choice("norm", norm, ["l1", "l2", None])
     parts = _count(

@@ -40,10 +40,18 @@ class Signal:
 
     Parameters
     ----------
+    motifs
+        Sequences of amino acids.
     positions
         IMGT positions at which a motif may start. None means anywhere within the CDR3.
     mutation
         The chance that the middle letter is drawn anew from all 20.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> pt.causal.Signal(["YEQ", "PQH"], positions=[108, 109], mutation=0.5).patterns
+    ['Y.Q', 'P.H']
     """
 
     motifs: Sequence[str]
@@ -100,6 +108,26 @@ def implant(
 
     Carriers are drawn from the junctions that have the position and, unless `may_share`, no
     motif yet.
+
+    Parameters
+    ----------
+    repertoires
+        They are not changed.
+    signal
+        The motifs, and where they may start.
+    counts
+        One number, or one for each repertoire.
+    may_share
+        Let a junction that has a motif get another.
+    random_state
+        Seeds the draws.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> naive = pt.causal.Repertoires.of([["CASSLGF"]])
+    >>> pt.causal.implant(naive, pt.causal.Signal(["WW"], positions=[105]), 1).junctions.tolist()
+    ['CWWSLGF']
     """
     rng = generator(random_state, f"implant {signal.motifs}")
     counts = np.asarray(counts)

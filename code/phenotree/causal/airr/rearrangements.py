@@ -29,6 +29,20 @@ def read_airr(path: str | Path, *, productive_only: bool = True) -> pd.DataFrame
 
     By default, rows are left out if they are marked unproductive, or if their junction is absent
     or holds a stop or a frameshift.
+
+    Parameters
+    ----------
+    path
+        A TSV file, which may be compressed.
+    productive_only
+        False keeps every row.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> pt.causal.write_airr(pt.causal.Repertoires.of([["CASSLF"], ["CAWSF"]]), "both.tsv")
+    >>> pt.causal.read_airr("both.tsv")["junction_aa"].tolist()
+    ['CASSLF', 'CAWSF']
     """
     table = read_table(path, text=[*REQUIRED, *_FLAGS, "repertoire_id"])
     table.columns = [level_key(name).replace(" ", "_") for name in table.columns]
@@ -61,6 +75,22 @@ def write_airr(
     """Write repertoires to one file, told apart by `repertoire_id`. A name in .gz compresses it.
 
     Nucleotide columns are empty, since an implanted motif has no nucleotides.
+
+    Parameters
+    ----------
+    repertoires
+        What to write.
+    path
+        The file, which is replaced if it exists.
+    names
+        The `repertoire_id` of each. None numbers them.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> pt.causal.write_airr(pt.causal.Repertoires.of([["CASSLF"], ["CAWSF"]]), "both.tsv")
+    >>> pt.causal.read_airr("both.tsv")["repertoire_id"].tolist()
+    ['repertoire_1', 'repertoire_2']
     """
     names = [f"repertoire_{n + 1}" for n in range(len(repertoires))] if names is None else names
     if not len(names) == len(set(names)) == len(repertoires):
@@ -79,7 +109,9 @@ def write_airr(
 
 def _as_texts(cells: pd.Series) -> pd.Series:
     cells = cells.astype("str")
-    short = cells[~cells.str.fullmatch("[A-Za-z]{8,}")].dropna().unique()  # The rest are no gaps.
+    short = (
+        cells[~cells.str.fullmatch("[A-Za-z]{8,}")].dropna().unique()
+    )  # The rest are not missing.
     respelled = {cell: text for cell in short if (text := as_text(cell)) != cell}
     return cells.replace(respelled).astype("str")
 

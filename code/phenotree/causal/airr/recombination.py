@@ -64,7 +64,21 @@ class _Model(NamedTuple):
 def naive_repertoires(
     count: int, size: int = 500, *, random_state: int | np.random.Generator | None = 0
 ) -> Repertoires:
-    """Draw `count` repertoires, each of `size` productive human TRB junctions."""
+    """Draw `count` repertoires, each of `size` productive human TRB junctions.
+
+    Parameters
+    ----------
+    count, size
+        How many repertoires, and how many junctions in each.
+    random_state
+        Seeds the draws.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> pt.causal.naive_repertoires(4, 50)
+    <4 repertoires of 200 junctions in all>
+    """
     check_number("The number of repertoires", count, 1, whole=True)
     check_number("The size of a repertoire", size, 1, whole=True)
     model, v_names, j_names = _human_trb()

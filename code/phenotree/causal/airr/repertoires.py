@@ -15,7 +15,19 @@ AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY"
 
 @dataclass(frozen=True, eq=False)
 class Repertoires:
-    """Junctions (IMGT positions 104 to 118), grouped by individual. Index it like an array."""
+    """Junctions (IMGT positions 104 to 118), grouped by individual. Index it like an array.
+
+    Parameters
+    ----------
+    letters, bounds, sizes, v_call, j_call, is_implanted
+        The flat arrays. `Repertoires.of` makes them from lists or tables.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> pt.causal.Repertoires.of([["CASSLF", "CASRYF"], ["CAWSF"]])
+    <2 repertoires of 3 junctions in all>
+    """
 
     #: Every junction's residues, end to end, in ASCII.
     letters: np.ndarray

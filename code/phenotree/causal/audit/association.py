@@ -15,7 +15,7 @@ _TABLES = 9999
 _FAINTEST = 0.02
 
 
-class Entanglement(NamedTuple):
+class SiteAssociation(NamedTuple):
     #: Cramér's V, less what chance gives. It is 1 if no site has both cases and controls.
     strength: float
     p: float
@@ -25,14 +25,18 @@ class Entanglement(NamedTuple):
     most_pairs: int
 
 
-def entanglement(labels: np.ndarray, sites: np.ndarray, rng: np.random.Generator) -> Entanglement:
+def site_association(
+    labels: np.ndarray, sites: np.ndarray, rng: np.random.Generator
+) -> SiteAssociation:
     """Test the table of outcome by site against random tables with the same margins."""
     table = cross_table(labels, np.unique(sites, return_inverse=True)[1])
-    sizes, share = table.sum(axis=1), labels.mean()
+    sizes, proportion = table.sum(axis=1), labels.mean()
     cases = np.vstack([table[:, 1], rng.multivariate_hypergeometric(sizes, labels.sum(), _TABLES)])
-    chi2 = ((cases - share * sizes) ** 2 / sizes).sum(axis=1) / max(share * (1 - share), 1e-12)
+    chi2 = ((cases - proportion * sizes) ** 2 / sizes).sum(axis=1) / max(
+        proportion * (1 - proportion), 1e-12
+    )
     freedom = len(sizes) - 1
-    return Entanglement(
+    return SiteAssociation(
         float(np.sqrt(max(chi2[0] - freedom, 0) / (len(labels) - freedom))),
         float((chi2 >= chi2[0] - 1e-9).mean()),
         int(table.min(axis=1).sum()),
@@ -66,14 +70,14 @@ def site_links(
     cells = 2 * sites + labels
     observed, null = explained(cells), np.empty((permutations + 1, 2))
     for row in null:  # The first is the data as they are.
-        shares = explained(cells)
-        row[:] = shares.max() + 1e-12, shares.mean() + 1e-12
+        proportions = explained(cells)
+        row[:] = proportions.max() + 1e-12, proportions.mean() + 1e-12
         for rows in sides:
             cells[rows] = rng.permutation(cells[rows])
     overall = estimate_auc(labels, values)
     found = pd.DataFrame({
         "feature": features.columns,
-        "site_share": observed,
+        "site_explained": observed,
         "site_p": (null[:, :1] >= observed).mean(axis=0),
         "auc": overall.value,
         "auc_within_sites": estimate_auc(labels, values, strata=sites).value,
@@ -81,7 +85,9 @@ def site_links(
     lift = np.abs(overall.value - 0.5)
     found["lost"] = lift - np.sign(overall.value - 0.5) * (found["auc_within_sites"] - 0.5)
     found["is_marker"] = lift > np.maximum(overall.margin(), _FAINTEST)
-    found["rides"] = found["is_marker"] & (found["site_p"] <= LEVEL) & (found["lost"] >= lift / 2)
+    found["is_confounded"] = (
+        found["is_marker"] & (found["site_p"] <= LEVEL) & (found["lost"] >= lift / 2)
+    )
     p = 2 * (null >= [observed.max(), observed.mean()]).mean(axis=0).min()
-    order = ["rides", "lost", "site_share"]
+    order = ["is_confounded", "lost", "site_explained"]
     return found.sort_values(order, ascending=False, ignore_index=True), float(min(p, 1))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -11,50 +12,44 @@ from phenotree.causal.airr.kmers import encode_kmers, kmer_names
 from phenotree.causal.airr.repertoires import Repertoires
 from phenotree.causal.rnaseq.counts import whole_counts
 from phenotree.core.errors import InputError, check_number, listing
+from phenotree.datasets.labelling import read_labelled
+from phenotree.learning.labelled import Labelled
 from phenotree.tables.cells import as_numbers, count_levels, is_missing, level_key
 from phenotree.tables.io.reading import as_table, find_column
-from phenotree.tables.kinds import KindSpec, infer_schema
-from phenotree.tables.outcomes import Outcome
 from phenotree.tables.quantifier import Quantifier
-from phenotree.tables.roles import Names, assign_roles, group_numbers
+from phenotree.tables.roles import Names, as_list
 
 #: A table or counts; or repertoires, in the sample sheet's order or keyed by their names in it.
 type Measurements = pd.DataFrame | Repertoires | Mapping[str, Any]
-GAP = " is missing"
+MISSING = " is missing"
 
 
 @dataclass(frozen=True)
 class Audited:
     """The rows that have both an outcome and a site."""
 
-    features: pd.DataFrame
-    #: How to read a mixed table's columns. None if the features are plain numbers already.
-    kinds: dict[Hashable, KindSpec] | None
-    labels: np.ndarray
+    labelled: Labelled
+    #: Counts or repertoires, as a row of numbers for each row. None takes the cohort's variables.
+    assays: pd.DataFrame | None
     #: Positions in `site_names`.
     sites: np.ndarray
     site_names: list[str]
-    groups: np.ndarray
-    outcome: Outcome
-    n_left_out: int
-    #: Why each of these columns is no feature.
-    unused: Mapping[Hashable, str]
 
     @classmethod
     def of(
         cls,
         data: Measurements,
+        names: Mapping[str, str] | None = None,
         *,
-        outcome: Hashable,
+        outcome: Names,
         site: Hashable,
         samples: pd.DataFrame | None = None,
-        positive: object = None,
-        id: Hashable | None = None,
         ignore: Names = None,
-        kinds: Mapping[Any, KindSpec] | None = None,
         bins: int | None = None,
+        **roles: Any,
     ) -> Self:
-        if outcome is None or site is None:
+        """Interpret the table, or else the `samples`. `roles` are those of `read_labelled`."""
+        if not as_list(outcome) or site is None:
             raise InputError(
                 "The audit needs a yes/no outcome and a site, batch or confounder, as in "
                 "--outcome COL --set site=COL."
@@ -62,60 +57,50 @@ class Audited:
         if samples is None and isinstance(data, Repertoires | Mapping):
             raise InputError("Repertoires need `samples`, a table of their outcomes and sites.")
         sheet = as_table(data if samples is None else samples)
-        ignored = [
-            name for name in assign_roles(sheet, ignored=ignore) if name != find_column(sheet, site)
-        ]
-        roles = assign_roles(sheet, outcome=outcome, site=site, id=id, ignored=ignored)
-        event = _event(sheet[find_column(sheet, outcome)], positive)
-        labels, levels = event.values(sheet), sheet[find_column(sheet, site)]
-        is_known = ~np.isnan(labels) & ~is_missing(levels)
-        if len(set(labels[is_known])) < 2:
-            raise InputError(f"The rows that have a {site!r} need both classes of {outcome!r}.")
-        sites, site_names = _sites(levels[is_known], bins)
-
-        if samples is None:
-            # In order of name, so that the order of the file's columns cannot affect any result.
-            names = sorted((name for name in sheet if name not in roles), key=level_key)
-            stated = {find_column(sheet, name): spec for name, spec in (kinds or {}).items()}
-            stated = {name: spec for name, spec in stated.items() if name in names}
-            schema = infer_schema(sheet.loc[is_known, names], stated)
-            features, unused, unlisted = sheet[schema.names], schema.left_out, 0
-        else:
-            features, stated, unused = _assayed(data, sheet), None, {}
-            unlisted = len(data) - len(sheet)
-        return cls(
-            features[is_known],
-            stated,
-            labels[is_known] == 1,
-            sites,
-            site_names,
-            group_numbers(sheet[is_known], id),
-            event,
-            int((~is_known).sum()) + unlisted,
-            unused,
+        site = find_column(sheet, site)
+        ignore = [name for name in as_list(ignore) if find_column(sheet, name) != site]
+        assays = None if samples is None else _assayed(data, sheet)
+        labelled = read_labelled(
+            sheet.reset_index(drop=True), names, outcomes=outcome, site=site, ignore=ignore, **roles
         )
+        labelled = labelled.take(~is_missing(labelled.cohort.column(site)))
+        if len(np.unique(labelled.labels)) < 2:
+            raise InputError(f"The rows that have a {site!r} need both classes of the outcome.")
+        sites = _sites(labelled.cohort.column(site), bins)
+        if assays is None:
+            return cls(labelled.screened(), None, *sites)
+        labelled = replace(labelled, n_rows_read=len(data))  # The sheet may leave samples out.
+        return cls(labelled, assays.iloc[labelled.cohort.table.index], *sites)
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.labelled.labels
+
+    @property
+    def groups(self) -> np.ndarray:
+        return self.labelled.groups
 
     def take(self, rows: np.ndarray) -> Self:
-        parts = {name: getattr(self, name)[rows] for name in ("labels", "sites", "groups")}
-        return replace(self, features=self.features.iloc[rows], **parts)
+        assays = None if self.assays is None else self.assays.iloc[rows]
+        return replace(
+            self, labelled=self.labelled.take(rows), assays=assays, sites=self.sites[rows]
+        )
 
     def numbers(self, seen: np.ndarray) -> pd.DataFrame:
-        """Return all rows as numbers, on scales that only the rows `seen` set. Gaps stay gaps.
+        """Return all rows as numbers or NaN, on scales that only the rows `seen` set.
 
-        Where those have gaps, a column says so, for what was measured often gives a site away.
+        Where those lack values, a column says so, for what was measured often gives a site away.
         """
-        if self.kinds is None:
-            return self.features
-        schema = infer_schema(self.features.iloc[seen], self.kinds)
-        codes = schema.encode(self.features)
+        if self.assays is not None:
+            return self.assays
+        schema = self.labelled.cohort.take(seen).schema
+        codes = self.labelled.cohort.encode(schema)
         quantifier = Quantifier().fit_codes(schema, codes[seen])
-        has_gaps = np.isnan(codes[seen]).any(axis=0)
-        gap_names = [
-            f"{name}{GAP}" for name, has in zip(schema.names, has_gaps, strict=True) if has
-        ]
+        is_incomplete = np.isnan(codes[seen]).any(axis=0)
+        indicators = [f"{name}{MISSING}" for name in compress(schema.names, is_incomplete)]
         return pd.DataFrame(
-            np.hstack([quantifier.score_codes(codes), np.isnan(codes[:, has_gaps])]),
-            columns=[*quantifier.get_feature_names_out(), *gap_names],
+            np.hstack([quantifier.score_codes(codes), np.isnan(codes[:, is_incomplete])]),
+            columns=[*quantifier.get_feature_names_out(), *indicators],
         )
 
 
@@ -152,15 +137,6 @@ def _assayed(data: Measurements, sheet: pd.DataFrame) -> pd.DataFrame:
     if len(rows) != len(sheet):
         raise InputError("Two samples have the same name. Rename one.")
     return pd.DataFrame(rows, columns=names).loc[:, rows.any(axis=0)]
-
-
-def _event(cells: pd.Series, positive: object) -> Outcome:
-    if not (outcome := Outcome.of(cells, positive)).is_event:
-        raise InputError(
-            f"The outcome {cells.name!r} is not yes/no. Name the levels that count, as in "
-            "--outcome COL=LEVEL or positive=[...]."
-        )
-    return outcome
 
 
 def _sites(cells: pd.Series, bins: int | None) -> tuple[np.ndarray, list[str]]:

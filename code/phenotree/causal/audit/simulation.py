@@ -22,8 +22,26 @@ def simulate_sites(
 ) -> pd.DataFrame:
     """Return a table with the columns `site`, `case` and the features, which have an SD of 1.
 
-    The three sites have 0.5 − `tie`, 0.5 and 0.5 + `tie` of cases. From each site to the next,
-    three `batch_` features rise by `shift`. In cases, three `marker_` features are up by `signal`.
+    Parameters
+    ----------
+    patients
+        The number of rows.
+    tie
+        The three sites have 0.5 − `tie`, 0.5 and 0.5 + `tie` of cases.
+    shift
+        From each site to the next, three `batch_` features rise by this.
+    signal
+        In cases, three `marker_` features are up by this.
+    features
+        How many there are in all. The rest are noise.
+    random_state
+        Seeds the draws.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> pt.causal.simulate_sites(100, features=8).shape
+    (100, 10)
     """
     check_number("tie", tie, 0, 0.5)
     check_number("features", features, 2 * _MARKERS, whole=True)

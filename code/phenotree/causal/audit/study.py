@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from phenotree.causal.airr.rearrangements import read_airr
-from phenotree.causal.audit.data import GAP, Audited, Measurements
+from phenotree.causal.audit.data import MISSING, Audited, Measurements
 from phenotree.causal.rnaseq.counts import read_counts
 from phenotree.core.effort import for_effort
 from phenotree.core.errors import InputError
@@ -22,7 +22,7 @@ from phenotree.tables.cells import level_key
 from phenotree.tables.io.reading import find_column, read_table
 from phenotree.tables.roles import as_list
 
-_ROLES = ("id", "outcomes", "time", "horizon", "visit", "ignore", "kinds")
+_ROLES = ("id", "outcomes", "events", "time", "horizon", "visit", "ignore", "kinds")
 #: So that the notebook runs as it stands: a column to take for the site, and one that restates it.
 _STAND_INS = {"support2": ("fac_dzclass", "fac_dzgroup")}
 _TABLE_SUFFIX = re.compile(r"(\.airr)?\.(tsv|csv|txt|xlsx|parquet)(\.gz)?$", re.IGNORECASE)
@@ -36,10 +36,10 @@ class Opened(NamedTuple):
     site: str
 
     def label(self, feature: object) -> str:
-        column, is_level, level = str(feature).removesuffix(GAP).partition("=")
+        column, is_level, level = str(feature).removesuffix(MISSING).partition("=")
         if str(feature) in self.source.labels or column not in self.source.labels:
             return self.source.label(feature)
-        return self.source.label(column) + (f": {level}" if is_level else GAP)
+        return self.source.label(column) + (f": {level}" if is_level else MISSING)
 
 
 class _Folder(Mapping[str, pd.DataFrame]):
@@ -74,34 +74,52 @@ def open_audited(
     labels: dict[str, str] | None = None,
     **roles: Any,
 ) -> Opened:
-    """Of several outcomes the first is audited, and the rest are kept from the features."""
+    """Read a table, counts or repertoires, with the outcome and site of each row.
+
+    Parameters
+    ----------
+    table
+        A catalogued data set, or the path of a table, a count matrix, or an AIRR file or folder.
+    site, id, bins
+        As for `audit_shift`.
+    outcomes
+        The column to audit, or "COLUMN=LEVEL". Of several, the rest are kept from the features.
+    samples
+        For counts or repertoires: the path of the sample sheet.
+    labels, **roles
+        As for `phenotree.datasets.open_labelled`.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> pt.causal.simulate_sites().to_csv("sites.csv", index=False)
+    >>> pt.causal.open_audited("sites.csv", outcomes="case", site="site").data.site_names
+    ['A', 'B', 'C']
+    """
     if site is None and table in _STAND_INS:
         site, subdivision = _STAND_INS[table]
         roles["ignore"] = [*as_list(roles.get("ignore")), subdivision]
     measurements, sheet = _measurements(table, samples)
     source = open_labelled(sheet, label=outcomes, group=id, labels=labels, **roles)
-    frame, roles = source.table, source.roles
+    frame, roles = source.table, dict(source.roles)
     site = site and find_column(frame, site)
     data = Audited.of(
-        frame if measurements is None else measurements,
+        frame if measurements is None else measurements, source.labels,
         samples=None if measurements is None else frame,
-        outcome=roles["label"], site=site, positive=roles["positive"], id=roles["group"],
-        ignore=roles["ignore"], kinds=roles["kinds"], bins=bins,
+        outcome=roles.pop("outcomes"), site=site, bins=bins, **roles,
     )  # fmt: skip
-    outcome = source.label(roles["label"])
-    if [*map(level_key, data.outcome.events)] != ["1"]:
-        outcome += f" ({', '.join(map(str, data.outcome.events))})"
     if table != sheet and table in CATALOGUE:
         source = replace(source, credit=f"{CATALOGUE[table].credit} {source.credit}".strip())
-    return Opened(data, source, outcome, source.label(site))
+    return Opened(data, source, data.labelled.title, source.label(site))
 
 
-def check(parameters: Mapping[str, Any]) -> None:
-    """Raise the InputError that the notebook would, given its parameters."""
+def check(parameters: Mapping[str, Any]) -> str:
+    """Raise the InputError that the notebook would, or else state how the outcome is read."""
     for_effort(parameters.get("effort", "quick"), quick=0, standard=0, full=0)
     stream(parameters.get("seed"), "check")
     names = (*_ROLES, "site", "samples", "bins", "labels")
-    open_audited(parameters["table"], **{name: parameters.get(name) for name in names})
+    opened = open_audited(parameters["table"], **{name: parameters.get(name) for name in names})
+    return opened.data.labelled.reading
 
 
 def _measurements(table: str, samples: str | None) -> tuple[Measurements | None, str]:

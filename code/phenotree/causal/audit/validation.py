@@ -77,7 +77,7 @@ def _auc(scores: np.ndarray, labels: np.ndarray, strata: np.ndarray | None) -> A
     is_seen, cells = ~np.isnan(scores), np.zeros(len(labels), int) if strata is None else strata
     pairs = cross_table(labels[is_seen], cells[is_seen]).min(axis=1).sum() if is_seen.any() else 0
     if pairs < FEWEST_PATIENTS:
-        return AucEstimate(np.array(np.nan), np.full(len(labels), np.nan))
+        return AucEstimate(np.float64(np.nan), np.full(len(labels), np.nan))
     return estimate_auc(labels, scores, strata=cells)
 
 

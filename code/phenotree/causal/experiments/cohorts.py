@@ -33,7 +33,7 @@ _PUBLISHED_TUNING = Tuning(
 )
 
 
-class Cohort(NamedTuple):
+class EncodedSample(NamedTuple):
     rows: np.ndarray | sparse.csr_array
     labels: np.ndarray
     #: The confounder's level for each row, numbered from 0.
@@ -50,6 +50,20 @@ class CohortShift:
     features, outcome, confounder
         Names of nodes. The first gives repertoires, whose CDR3 3-mers are counted, or a matrix.
         No model is shown the last, unless as a remedy in `sweep_shift`.
+    source, target
+        The populations of training and of the test.
+    size
+        How many individuals are drawn from each.
+    tuning
+        Which penalties the lasso tries. The default is the published grid.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> shift = pt.causal.SCENARIOS["confounder_stable"](size=40, junctions=20)
+    >>> unshifted = pt.causal.CohortShift(source=shift.source, target=shift.source, size=40)
+    >>> len(pt.causal.run_scenario(unshifted, repetitions=1))
+    1
     """
 
     source: CausalGraph
@@ -66,7 +80,7 @@ class CohortShift:
             for name in filter(None, [self.features, self.outcome, self.confounder]):
                 check_choice("node", name, [n for n in graph.nodes if n not in graph.selections])
 
-    def cohort(self, population: str, seed: int) -> Cohort:
+    def cohort(self, population: str, seed: int) -> EncodedSample:
         """Draw and encode the "source" or the "target" cohort of one repetition."""
         graph = self.source if population == "source" else self.target
         drawn = graph.sample(self.size, random_state=draw_seed(stream(seed, population)))
@@ -77,7 +91,7 @@ class CohortShift:
             )
         confounder = drawn[self.confounder] if self.confounder else np.zeros(self.size)
         levels, strata = np.unique(confounder, return_inverse=True)
-        return Cohort(self._encode(drawn), labels == 1, strata, levels)
+        return EncodedSample(self._encode(drawn), labels == 1, strata, levels)
 
     def run(self, seed: int) -> Trial:
         """Validate on half of the source cohort, as published. Then refit on all, and test."""
@@ -100,7 +114,7 @@ class CohortShift:
         if isinstance(rows := drawn[self.features], Repertoires):
             return encode_kmers(rows, cdr3_only=True)
         if rows.dtype.kind not in "biuf" or not np.isfinite(rows).all():
-            raise InputError(f"The features {self.features!r} must be numbers, without gaps.")
+            raise InputError(f"The features {self.features!r} must be numbers, with none missing.")
         return rows.reshape(len(rows), -1).astype(float)
 
 
@@ -112,7 +126,7 @@ def confounding(
     size: int = 500,
     junctions: int = 500,
 ) -> CohortShift:
-    """A confounder raises the risk and marks the repertoire. Its share differs in the target."""
+    """A confounder raises the risk and marks the repertoire. Its prevalence then shifts."""
     _check_repertoires(signal_rate, junctions, source_share=source_share, target_share=target_share)
     source = CausalGraph(
         confounder=Bernoulli(source_share),
@@ -136,7 +150,7 @@ def selection_bias(
     size: int = 500,
     junctions: int = 500,
 ) -> CohortShift:
-    """Each hospital has its protocol. A bias is the share of cases that come from the first."""
+    """Each hospital has its protocol. A bias is the proportion of cases from the first."""
     _check_repertoires(signal_rate, junctions, source_bias=source_bias, target_bias=target_bias)
     source = CausalGraph(
         hospital=Bernoulli(0.5),
@@ -156,11 +170,11 @@ def selection_bias(
     )
 
 
-def _check_repertoires(signal_rate: float, junctions: int, **shares: float) -> None:
+def _check_repertoires(signal_rate: float, junctions: int, **proportions: float) -> None:
     check_number("signal_rate", signal_rate, 0, 0.5)
     check_number("junctions", junctions, 20, whole=True)
-    for name, share in shares.items():
-        check_number(name, share, 0, 1)
+    for name, proportion in proportions.items():
+        check_number(name, proportion, 0, 1)
 
 
 def _recruiting(bias: float) -> Selection:

@@ -76,13 +76,13 @@ class CountBatches:
 
     @property
     def source(self) -> CausalGraph:
-        shares = partial(Bernoulli, exact=True)
+        proportions = partial(Bernoulli, exact=True)
         graph = CausalGraph(
-            batch=shares(0.5),
-            group=shares({False: 0.2, True: 0.8}, "batch"),
+            batch=proportions(0.5),
+            group=proportions({False: 0.2, True: 0.8}, "batch"),
             counts=Node(self._counts, "batch", "group"),
         )
-        return graph if self.has_batches else graph.do(batch=False).replace(group=shares(0.5))
+        return graph if self.has_batches else graph.do(batch=False).replace(group=proportions(0.5))
 
     @property
     def raised_in_group(self) -> np.ndarray:

@@ -19,8 +19,8 @@ type Split = Callable[[np.ndarray, np.ndarray], tuple[Matrix, Matrix]]
 
 def balanced_error(labels: np.ndarray, logits: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Return the mean of the two classes' error rates, for each column of `logits`."""
-    shares = weights / np.where(labels, weights @ labels, weights @ ~labels)
-    return shares @ ((logits > 0) != labels[:, None]) / 2
+    proportions = weights / np.where(labels, weights @ labels, weights @ ~labels)
+    return proportions @ ((logits > 0) != labels[:, None]) / 2
 
 
 def mean_log_loss(labels: np.ndarray, logits: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -35,7 +35,7 @@ class Tuning(NamedTuple):
     #: Rising values of scikit-learn's C. Without them, the path falls from the largest penalty.
     grid: tuple[float, ...] = ()
     steps: int = 12
-    #: The last penalty of that path, as a share of the first.
+    #: The last penalty of that path, as a proportion of the first.
     depth: float = 0.05
     #: Otherwise all folds share the scale of the training rows, which no label affects.
     scales_in_folds: bool = True

@@ -26,7 +26,7 @@ BATCH = Signal(["CAA"], positions=[104], mutation=0.8)
 _TUNING = Tuning(3, balanced_error, grid=(0.0001, 0.001, 0.01, 0.1, 1), scales_in_folds=False)
 _PROBES = 1000
 _FALSE_DISCOVERY_RATE = 0.05
-_shares = partial(Bernoulli, exact=True)
+_proportions = partial(Bernoulli, exact=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,10 +48,10 @@ class ReceptorBatches:
     @property
     def target(self) -> CausalGraph:
         return CausalGraph(
-            batch=_shares(0.5),
-            immune_motif=_shares(0.4),
-            binds=_shares({False: 0.25, True: 0.875}, "immune_motif"),
-            batch_motif=_shares(0.5 * self.has_batches),
+            batch=_proportions(0.5),
+            immune_motif=_proportions(0.4),
+            binds=_proportions({False: 0.25, True: 0.875}, "immune_motif"),
+            batch_motif=_proportions(0.5 * self.has_batches),
             receptor=Node(_receptors, "immune_motif", "batch_motif"),
         )
 
@@ -59,9 +59,9 @@ class ReceptorBatches:
     def source(self) -> CausalGraph:
         binding = {(0, 0): 3 / 84, (0, 1): 7 / 16, (1, 0): 3 / 4, (1, 1): 63 / 64}
         confounded = self.target.replace(
-            immune_motif=_shares({0: 0.16, 1: 0.64}, "batch"),
-            binds=_shares(binding, "batch", "immune_motif"),
-            batch_motif=_shares({0: 0.15, 1: 0.85}, "batch"),
+            immune_motif=_proportions({0: 0.16, 1: 0.64}, "batch"),
+            binds=_proportions(binding, "batch", "immune_motif"),
+            batch_motif=_proportions({0: 0.15, 1: 0.85}, "batch"),
         )
         return confounded if self.has_batches else self.target
 

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from phenotree.causal.balancing import balanced_rows, cross_table, deconfounding_weights
-from phenotree.causal.experiments.cohorts import Cohort, CohortShift
+from phenotree.causal.experiments.cohorts import CohortShift, EncodedSample
 from phenotree.causal.experiments.lasso import Lasso, fit_lasso
 from phenotree.causal.experiments.scenarios import make_scenario, repetition_seeds
 from phenotree.causal.experiments.trials import scores_on_test
@@ -35,8 +35,25 @@ def sweep_shift(
 ) -> pd.DataFrame:
     """Return the test scores of each remedy, at each value of an option, in each repetition.
 
-    `scenario` is a name, or a function that takes the option and makes a `CohortShift`. An option
-    whose name starts with "target" must leave the source as it is, for models are then reused.
+    Parameters
+    ----------
+    scenario
+        A name, or a function that takes the option and makes a `CohortShift`.
+    option, values
+        What to vary. An option whose name starts with "target" must leave the source as it is, for
+        models are then reused.
+    remedies
+        Of "none", "reweighting", "adjustment" and "balanced_sampling".
+    repetitions, random_state, n_jobs, **options
+        As for `run_scenario`.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> small = {"remedies": ["none"], "repetitions": 1, "size": 40, "junctions": 20}
+    >>> sweep = pt.causal.sweep_shift("confounder_stable", "target_share", [0.7, 0.1], **small)
+    >>> sweep["value"].tolist()
+    [0.7, 0.1]
     """
     make = partial(make_scenario, scenario) if isinstance(scenario, str) else scenario
     shifts = {value: make(**options | {option: value}) for value in values}
@@ -63,7 +80,7 @@ def breaking_points(sweep: pd.DataFrame) -> pd.Series:
     return pd.Series(points)
 
 
-def fit_remedied(cohort: Cohort, remedy: str, rng: np.random.Generator) -> Lasso:
+def fit_remedied(cohort: EncodedSample, remedy: str, rng: np.random.Generator) -> Lasso:
     """Fit a model that needs the confounder in training alone."""
     rows, labels, strata = cohort.rows, cohort.labels, cohort.strata
     if remedy != "none" and cross_table(labels, strata).min(axis=1).sum() < 2:

@@ -51,6 +51,26 @@ def run_scenario(
 
     `test_error` is the balanced error rate. `signal_effect` and `nuisance_effect` say what
     the model learned: how far each cause alone moves its logit, in standard deviations.
+
+    Parameters
+    ----------
+    scenario
+        A name from `SCENARIOS`, or a `CohortShift`.
+    repetitions
+        How many. Each has a seed of its own.
+    random_state
+        Seeds the draws.
+    n_jobs
+        Worker processes. None takes one for each core.
+    **options
+        Change a named scenario, such as its `size`.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> runs = pt.causal.run_scenario("confounder_stable", repetitions=1, size=40, junctions=20)
+    >>> bool(runs["test_error"].between(0, 1).all())
+    True
     """
     if repetitions is None:
         is_known = isinstance(scenario, str) and scenario in PUBLISHED
@@ -76,7 +96,24 @@ def run_scenarios(
     random_state: int | None = 0,
     n_jobs: int | None = None,
 ) -> Runs:
-    """Run each scenario so many times. They share seeds, so their comparisons are paired."""
+    """Run each scenario so many times. They share seeds, so their comparisons are paired.
+
+    Parameters
+    ----------
+    plan
+        Scenarios by name, each with its repetitions, as `cohort_plan` and `batch_plan` give them.
+    random_state
+        Seeds the draws.
+    n_jobs
+        Worker processes. None takes one for each core.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> plan = pt.causal.cohort_plan("confounder_stable", "quick", 1, {"size": 40, "junctions": 20})
+    >>> pt.causal.run_scenarios(plan).scores["scenario"].tolist()
+    ['confounder_stable']
+    """
     longest = max(count for _, count in plan.values())
     for _, count in plan.values():
         check_number("repetitions", count, 1, whole=True)

@@ -39,7 +39,23 @@ SWEEPS = {
 def cohort_plan(
     scenarios: Any, effort: str, repetitions: int | None, options: Any = None
 ) -> dict[str, tuple[Scenario, int]]:
-    """Return the chosen scenarios of experiments 1 and 2, each with its number of repetitions."""
+    """Return the chosen scenarios of experiments 1 and 2, each with its number of repetitions.
+
+    Parameters
+    ----------
+    scenarios
+        Names, or None for all five.
+    effort, repetitions
+        The number of repetitions, or None to follow the effort.
+    options
+        Changes every scenario, as in {"size": 200}.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> len(pt.causal.cohort_plan(None, "quick", None))
+    5
+    """
     count = _repetitions(repetitions, for_effort(effort, quick=2, standard=10, full=30))
     chosen = _chosen("scenario", scenarios, COHORTS)
     return {name: (make_scenario(name, **_options(options)), count) for name in chosen}
@@ -48,7 +64,25 @@ def cohort_plan(
 def batch_plan(
     table: str, scenarios: Any, corrections: Any, effort: str, repetitions: int | None
 ) -> dict[str, tuple[Scenario, int]]:
-    """Do the same for experiment 3. A `table` of real counts is the baseline of simulated ones."""
+    """Return the chosen scenarios of experiment 3, each with its number of repetitions.
+
+    Parameters
+    ----------
+    table
+        "simulated_causal", or real counts to be the baseline of the simulated ones.
+    scenarios
+        Names, or None for all six.
+    corrections
+        "in_folds", "published", or None for both.
+    effort, repetitions
+        The number of repetitions, or None to follow the effort.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> list(pt.causal.batch_plan("simulated_causal", "rnaseq_corrected", None, "quick", None))
+    ['rnaseq_corrected', 'rnaseq_corrected_as_published']
+    """
     baseline = None if table == SIMULATED else Baseline.fit(read_counts(file_of(table)))
     corrections, plan = _chosen("correction", corrections, CORRECTIONS[1:]), {}
     for name in _chosen("scenario", scenarios, BATCHES):
@@ -67,6 +101,26 @@ def batch_plan(
 def run_sweeps(
     remedies: Any, effort: str, repetitions: int | None, seed: int, options: Any = None
 ) -> pd.DataFrame:
+    """Return the test scores of remedies, as the confounder and then the selection shift.
+
+    Parameters
+    ----------
+    remedies
+        Names, or None for all four.
+    effort, repetitions
+        The number of repetitions, or None to follow the effort.
+    seed
+        Seeds the draws.
+    options
+        Changes every scenario, as in {"size": 200}.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> sweeps = pt.causal.run_sweeps("none", "quick", 1, 0, {"size": 40, "junctions": 20})
+    >>> sweeps["sweep"].unique().tolist()
+    ['confounder', 'selection']
+    """
     count = _repetitions(repetitions, for_effort(effort, quick=1, standard=6, full=30))
     chosen, options = _chosen("remedy", remedies, REMEDIES), _options(options)
     found = {

@@ -14,6 +14,7 @@ from phenotree.report.wording import (
     stated_p,
     unused_columns,
 )
+from phenotree.stats.disclosure import WITHHELD
 from phenotree.stats.estimates import FEWEST_PATIENTS
 
 SCHEMES = {
@@ -42,29 +43,35 @@ _MOST_FEATURES = 12
 
 def description(opened: Opened, audit: ShiftAudit) -> str:
     data = opened.data
-    hidden = len(data.site_names) - len(audit.sites)
+    labelled, hidden = data.labelled, len(data.site_names) - len(audit.sites)
+    features = labelled.variables if data.assays is None else data.assays.columns
     parts = [
-        f"{counted(len(data.labels), 'row')} from {counted(len(data.site_names), 'site')} "
-        f"({opened.site}), with {counted(data.features.shape[1], 'feature')}. "
-        f"The outcome is {opened.outcome}.",
-        data.n_left_out and f"Left out for want of an outcome or a site: {data.n_left_out:,}.",
-        unused_columns(data.unused),
+        audit.reading,
+        f"The audit of “{opened.outcome}” takes {labelled.size_text} rows, from "
+        f"{counted(len(data.site_names), 'site')} ({opened.site}), with "
+        f"{counted(len(features), 'feature')}.",
+        labelled.n_left_out and "The others lack an outcome or a site.",
+        data.assays is None and unused_columns(labelled.cohort.schema.left_out),
         0 < audit.n_modelled < len(data.labels)
         and f"At this effort the models use a sample of {audit.n_modelled:,} rows.",
-        hidden
-        and f"Sites with fewer than {FEWEST_PATIENTS} patients count, but are not shown: {hidden}.",
+        hidden and f"Sites with fewer than {FEWEST_PATIENTS} patients count, but are not shown.",
         opened.source.credit,
     ]
     return " ".join(str(part) for part in parts if part)
 
 
-def entanglement_statement(audit: ShiftAudit) -> str:
-    tie = audit.entanglement
-    statement = (
-        f"The tie between outcome and site is {tie.strength:.2f} on a scale from 0 to 1 (Cramér's "
-        f"V, {stated_p(tie.p)}). Pairing cases with controls from their own site keeps "
-        f"{percent(tie.pairs / max(tie.most_pairs, 1))} of the possible pairs."
-    )
+def association_statement(opened: Opened, audit: ShiftAudit) -> str:
+    found = audit.association
+    if audit.sites["case_proportion"].count() < len(opened.data.site_names):
+        # Any of the figures would give a withheld count away.
+        differs = "differs" if found.p <= LEVEL else "is not shown to differ"
+        statement = f"The outcome {differs} by site (permutation test, at {LEVEL:.0%})."
+    else:
+        statement = (
+            f"The association of outcome and site is {found.strength:.2f} on a scale from 0 to 1 "
+            f"(Cramér's V, {stated_p(found.p)}). Pairing cases with controls from their own site "
+            f"keeps {percent(found.pairs / max(found.most_pairs, 1))} of the possible pairs."
+        )
     if np.isnan(audit.site_effect_p) or audit.verdict == "inseparable":
         return statement
     differ = "differ" if audit.site_effect_p <= LEVEL else "are not shown to differ"
@@ -87,11 +94,13 @@ def performance_table(audit: ShiftAudit) -> pd.DataFrame:
 
 def site_table(audit: ShiftAudit) -> pd.DataFrame:
     headings = {
-        "site": "Site", "patients": "Patients", "case_share": "Cases",
+        "site": "Site", "patients": "Patients", "case_proportion": "Cases",
         "recognised_within_class": "AUC for the site",
         "left_out_auc": "AUC for the outcome, when left out",
     }  # fmt: skip
-    table = audit.sites.reset_index().assign(case_share=lambda t: t["case_share"].map(percent))
+    table = audit.sites.reset_index()
+    for name, write in {"patients": "{:,.0f}".format, "case_proportion": percent}.items():
+        table[name] = [WITHHELD if pd.isna(value) else write(value) for value in table[name]]
     return table.reindex(columns=list(headings)).rename(columns=headings)
 
 
@@ -104,7 +113,7 @@ def leading_features(audit: ShiftAudit) -> pd.DataFrame:
 
 
 def finding(opened: Opened, audit: ShiftAudit) -> list[str]:
-    pairs = "no case" if not audit.entanglement.pairs else "hardly a case"
+    pairs = "no case" if not audit.association.pairs else "hardly a case"
     names = {"outcome": f"“{opened.outcome}”", "site": f"“{opened.site}”"}
     paragraphs = [_VERDICTS[audit.verdict].format(**names, pairs=pairs)]
     if audit.verdict in ("inseparable", "too few"):
@@ -117,11 +126,13 @@ def finding(opened: Opened, audit: ShiftAudit) -> list[str]:
             f"{auc['within_sites']:.2f}, which is {'' if is_clear else 'not '}clearly less, and "
             f"at a site that it has not seen, {_interval(auc['leave_site_out'], 0, digits=2)}."
         )
-    riders = audit.features.loc[audit.features["rides"], "feature"]
-    if len(riders):
-        paragraphs.append(f"Riding on the site: {joined(map(opened.label, riders))}.")
+    confounded = audit.features.loc[audit.features["is_confounded"], "feature"]
+    if len(confounded):
+        paragraphs.append(f"Confounded by the site: {joined(map(opened.label, confounded))}.")
     elif audit.verdict == "confounded":
-        paragraphs.append("No single feature is shown to owe half of its worth to the site.")
+        paragraphs.append(
+            "No single feature is shown to owe half of its AUC above chance to the site."
+        )
     return paragraphs
 
 

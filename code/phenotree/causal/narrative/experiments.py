@@ -23,8 +23,11 @@ REMEDY_NAMES = {
     "balanced_sampling": "Balanced sampling",
 }  # fmt: skip
 SWEEP_NAMES = {
-    "confounder": ("The confounder grows rare", "share with the confounder"),
-    "selection": ("The selection fades, then reverses", "share of cases from the first hospital"),
+    "confounder": ("The confounder grows rare", "proportion with the confounder"),
+    "selection": (
+        "The selection fades, then reverses",
+        "proportion of cases from the first hospital",
+    ),
 }
 
 
@@ -105,12 +108,15 @@ def batch_finding(scores: pd.DataFrame) -> list[str]:
         if parts := [f"{e:.2f} ({title_of(n).partition(': ')[2]})" for n, e in errors.items()]:
             paragraphs.append(f"On simulated {subject}, the median test error is {joined(parts)}.")
     if "false_discoveries" in medians:
-        shares = medians["false_discoveries"].dropna()
+        proportions = medians["false_discoveries"].dropna()
         # Both corrections give the training samples the same counts.
-        settings = {title_of(n).split()[1].replace("no", "no batch"): s for n, s in shares.items()}
+        settings = {
+            title_of(n).split()[1].replace("no", "no batch"): s for n, s in proportions.items()
+        }
         paragraphs.append(
             f"Of the genes called at a false-discovery rate of {FALSE_DISCOVERY_RATE:.0%}, the "
-            f"share that is false is {joined(f'{percent(s)} ({n})' for n, s in settings.items())}."
+            f"proportion that is false is "
+            f"{joined(f'{percent(s)} ({n})' for n, s in settings.items())}."
         )
     # The level of an RNA-seq error follows from the baseline, which is not the published one.
     return [*paragraphs, _agreement(scores[scores["scenario"].str.startswith("receptors")])]

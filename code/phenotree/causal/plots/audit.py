@@ -19,6 +19,7 @@ from phenotree.report.theme import (
     themed,
 )
 from phenotree.report.wording import NOT_ESTIMABLE
+from phenotree.stats.disclosure import WITHHELD
 from phenotree.stats.estimates import wilson_interval
 
 _MOST_SITES = 25
@@ -27,15 +28,20 @@ _TOO_FEW = "There are too few patients."
 
 @themed()
 def site_overview(audit: ShiftAudit) -> Figure:
-    sites = audit.sites.nlargest(_MOST_SITES, "patients").sort_values("case_share")
+    sites = audit.sites.astype(float).sort_values("patients", ascending=False).head(_MOST_SITES)
+    sites = sites.sort_values("case_proportion")
     if sites.empty:
         return notice("No site has enough patients to be shown.")
     figure, (left, right) = new_grid(2, 2, 0.3 * len(sites), 1.3, sharey=True)
-    rows, shares = np.arange(len(sites)), sites["case_share"]
-    left.hlines(rows, *wilson_interval(shares, sites["patients"]), colour(0))
-    left.plot(shares, rows, "o", color=colour(0), clip_on=False)
-    left.set_yticks(rows, [f"{short(name, 28)} ({n:,})" for name, n in sites["patients"].items()])
-    left.set(title="Does the outcome differ by site?", xlabel="Share of cases", xlim=(0, 1))
+    rows, proportions = np.arange(len(sites)), sites["case_proportion"]
+    left.hlines(rows, *wilson_interval(proportions, sites["patients"]), colour(0))
+    left.plot(proportions, rows, "o", color=colour(0), clip_on=False)
+    left.set_yticks(
+        rows, [short(name, 28) + f" ({n:,.0f})" * (n > 0) for name, n in sites["patients"].items()]
+    )
+    for row in rows[proportions.isna()]:
+        left.text(0.5, row, WITHHELD, color=MUTED, ha="center", va="center")
+    left.set(title="Does the outcome differ by site?", xlabel="Proportion of cases", xlim=(0, 1))
     left.xaxis.set_major_formatter(PercentFormatter(1))
     marks: dict[str, tuple[str, dict]] = {
         "recognised": ("Among all patients", {"color": MUTED, "mfc": "none", "ms": 9}),
@@ -94,11 +100,11 @@ def feature_shifts(audit: ShiftAudit, label: Callable[[object], str] = str) -> F
     left.plot(features["auc"], rows, "o", color=colour(3), label="Among all patients")
     left.plot(features["auc_within_sites"], rows, "o", color=colour(0), label="Within sites")
     left.axvline(0.5, color=MUTED, ls=":", lw=1)
-    names = [short(label(f.feature)) + " *" * f.rides for f in features.itertuples()]
+    names = [short(label(f.feature)) + " *" * f.is_confounded for f in features.itertuples()]
     left.set_yticks(rows, names)
     left.set(title="As a marker of the outcome", xlabel="AUC of the feature alone")
     left.set_ylim(len(features) - 0.4, -0.6)
-    right.barh(rows, features["site_share"], 0.6, color=MUTED)
+    right.barh(rows, features["site_explained"], 0.6, color=MUTED)
     right.set(title="As a marker of the site", xlabel="Variation that the site explains")
     right.xaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(loc="outside lower right", ncols=2)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -105,20 +106,15 @@ def discoveries(scores: pd.DataFrame) -> Figure:
 @themed()
 def remedy_curves(sweeps: pd.DataFrame) -> Figure:
     figure, panels = new_grid(sweeps["sweep"].nunique(), 2, 3.1, 0.7, sharey=True)
-    shades = dict(zip(REMEDY_NAMES, [colour(3), colour(0), colour(2), colour(1)], strict=True))
+    shades = dict(zip(REMEDY_NAMES.values(), map(colour, [3, 0, 2, 1]), strict=True))
     for axes, (name, sweep) in zip(panels, sweeps.groupby("sweep", sort=False), strict=True):
-        for remedy, rows in sweep.groupby("remedy", sort=False):
-            low, median, high = (
-                rows.groupby("value")["test_error"]
-                .quantile([0.25, 0.5, 0.75])
-                .unstack()
-                .T.to_numpy()
-            )
-            values = np.unique(rows["value"])
-            axes.fill_between(values, low, high, color=shades[remedy], alpha=0.15, lw=0)
-            axes.plot(
-                values, median, "o-", ms=3.5, color=shades[remedy], label=REMEDY_NAMES[remedy]
-            )
+        sns.lineplot(
+            sweep, x="value", y="test_error", hue=sweep["remedy"].map(REMEDY_NAMES), ax=axes,
+            estimator="median", errorbar=("pi", 50), err_kws={"alpha": 0.15, "lw": 0},
+            palette=shades, marker="o", ms=4.5,
+        )  # fmt: skip
+        axes.legend().remove()
+        values = np.unique(sweep["value"])
         axes.axhline(0.5, color=MUTED, ls=":", lw=1)
         ticks = [
             f"{v:.0%}" + "\nas in training" * bool(v == sweep["value"].iloc[0]) for v in values

@@ -12,7 +12,20 @@ from phenotree.report.theme import FAINT, INK, MUTED, new_grid, themed, wrapped
 
 @themed()
 def draw_graph(graph: CausalGraph | Mapping[str, CausalGraph]) -> Figure:
-    """Draw a graph, or several under their titles. A selection is a square, dashed box."""
+    """Draw a graph, or several under their titles. A selection is a square, dashed box.
+
+    Parameters
+    ----------
+    graph
+        A graph, or a dict of them by title.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> graph = pt.causal.CausalGraph(smoker=pt.causal.Bernoulli(0.5))
+    >>> len(pt.causal.draw_graph({"Clinic": graph, "Public": graph}).axes)
+    2
+    """
     graphs = {"": graph} if isinstance(graph, CausalGraph) else graph
     places = {title: _places(one) for title, one in graphs.items()}
     tallest = max(np.ptp([y for _, y in some.values()]) for some in places.values())

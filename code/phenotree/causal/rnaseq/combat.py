@@ -38,6 +38,14 @@ class ComBatSeq(BaseEstimator):
         The natural log of each batch's fold change from the average, as (batches, genes).
     dispersions_
         Shaped alike. A gene with no read in some batch is not corrected, and has none.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> drawn = pt.causal.SCENARIOS["rnaseq_uncorrected"](genes=100).source.sample(20)
+    >>> counts, batch, group = drawn["counts"], drawn["batch"], drawn["group"]
+    >>> pt.causal.ComBatSeq().fit(counts, batch, group).transform(counts, batch).shape
+    (20, 100)
     """
 
     def fit(self, counts: pd.DataFrame | np.ndarray, batch: Any, group: Any = None) -> Self:

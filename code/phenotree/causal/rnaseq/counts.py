@@ -20,6 +20,19 @@ def read_counts(path: str | Path) -> pd.DataFrame:
     """Read a file with a row for each gene, and return it transposed.
 
     The genes' names are in the first column that is called so, or else in the first column.
+
+    Parameters
+    ----------
+    path
+        A table of counts, such as featureCounts or HTSeq writes.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> from pathlib import Path
+    >>> _ = Path("counts.csv").write_text("gene,a,b\\nTP53,10,12\\nMYC,3,0\\nKRAS,5,7\\n")
+    >>> pt.causal.read_counts("counts.csv")["TP53"].tolist()
+    [10, 12]
     """
     table = read_table(path)
     key = next((name for name in table if _GENE.fullmatch(level_key(name))), table.columns[0])

@@ -27,6 +27,21 @@ def differential_expression(
     """Test each gene, allowing for `batch` if given. Samples are the rows of `counts`.
 
     The fold change is of the group that sorts last over the other. A gene with no read has none.
+
+    Parameters
+    ----------
+    counts
+        Raw read counts, with a column for each gene.
+    group, batch
+        A label for each sample. A Series is matched to named samples by its index.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> drawn = pt.causal.SCENARIOS["rnaseq_uncorrected"](genes=100).source.sample(20)
+    >>> counts, batch, group = drawn["counts"], drawn["batch"], drawn["group"]
+    >>> pt.causal.differential_expression(counts, group, batch=batch).columns.tolist()
+    ['mean', 'dispersion', 'log2_fold_change', 'p', 'q']
     """
     reads, groups = whole_counts(counts), sample_levels("group", group, counts)
     if len(groups.categories) != 2:
@@ -52,7 +67,7 @@ def differential_expression(
 
 
 def size_factors(reads: np.ndarray) -> np.ndarray:
-    """Return each sample's median ratio to the typical one or, failing that, its share of reads."""
+    """Return each sample's median ratio to the typical one or else its relative depth."""
     if not (is_everywhere := reads.all(axis=0)).any():
         return reads.sum(axis=1) / reads.sum(axis=1).mean()
     logs = np.log(reads[:, is_everywhere])

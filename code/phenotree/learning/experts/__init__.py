@@ -1,1 +1,1 @@
-"""The pool of learners for yes/no labels. Each takes scaled rows without gaps."""
+"""The pool of learners for yes/no labels. Each takes scaled, complete rows."""

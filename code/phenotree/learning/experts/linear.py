@@ -51,20 +51,17 @@ def discriminant(
     rows: np.ndarray, labels: np.ndarray, _: None, shrinkages: np.ndarray, rng: Generator
 ) -> LinearFit:
     """Fit linear discriminants, with the shared covariance shrunk towards a sphere."""
-    others, cases = rows[~labels].mean(axis=0), rows[labels].mean(axis=0)
-    within = rows - np.where(labels[:, None], cases, others)
-    variances, axes = np.linalg.eigh(within.T @ within / len(rows))
-    shrunk = variances + shrinkages[:, None] * (variances.mean() - variances) + 1e-9
-    weights = (cases - others) @ axes / shrunk @ axes.T
-    intercepts = logit(labels.mean()) - weights @ (cases + others) / 2
-    return LinearFit(np.column_stack([intercepts, weights]))
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis  # Slow to import.
+
+    fits = [LinearDiscriminantAnalysis("lsqr", each).fit(rows, labels) for each in shrinkages]
+    return LinearFit(np.array([[*fit.intercept_, *fit.coef_[0]] for fit in fits]))
 
 
 def elastic_net(
-    rows: np.ndarray, labels: np.ndarray, l1_ratio: float, shares: np.ndarray, rng: Generator
+    rows: np.ndarray, labels: np.ndarray, l1_ratio: float, fractions: np.ndarray, rng: Generator
 ) -> LinearFit:
-    """Fit at shares of the penalty that leaves no column, so that folds' grids correspond."""
-    penalties = shares * max(largest_penalty(rows, labels, l1_ratio), 1e-9)
+    """Fit at fractions of the penalty that leaves no column, so that folds' grids correspond."""
+    penalties = fractions * max(largest_penalty(rows, labels, l1_ratio), 1e-9)
     path = logistic_path(rows, labels, penalties, l1_ratio=l1_ratio, tolerance=1e-5)
     return LinearFit(path.parameters)
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 from sklearn.base import clone
+from sklearn.naive_bayes import CategoricalNB
 
 from phenotree.core.seeds import draw_seed
 from phenotree.learning.experts.expert import bounded_logit
@@ -46,20 +47,19 @@ def naive_bayes(
     rows: np.ndarray, labels: np.ndarray, _: None, smoothing: np.ndarray, rng: Generator
 ) -> NaiveBayesFit:
     """Count each class in each column's levels, or fifths, plus `smoothing` rows of no class."""
-    all_edges, ratios = [], np.zeros((rows.shape[1], _BINS, len(smoothing)))
-    for ratio, column in zip(ratios, rows.T, strict=True):
-        edges = fifths(column)
-        bins = np.searchsorted(edges, column)
-        cases, everyone = (
-            np.bincount(part, minlength=_BINS)[:, None] for part in (bins[labels], bins)
-        )
-        ratio[:] = logit((cases + smoothing * labels.mean()) / (everyone + smoothing))
-        all_edges.append(edges)
-    prior = float(logit(labels.mean()))
-    return NaiveBayesFit(all_edges, ratios - prior, prior)
+    edges = [_fifths(column) for column in rows.T]
+    bins = np.column_stack([np.searchsorted(*pair) for pair in zip(edges, rows.T, strict=True)])
+    # With the classes weighted alike, smoothing shrinks each likelihood ratio towards 1.
+    weights = 1 / np.where(labels, labels.mean(), 1 - labels.mean())
+    fits = [
+        CategoricalNB(alpha=each, min_categories=_BINS).fit(bins, labels, weights)
+        for each in smoothing
+    ]
+    ratios = np.dstack([np.diff(fit.feature_log_prob_, axis=1)[:, 0] for fit in fits])
+    return NaiveBayesFit(edges, ratios, float(logit(labels.mean())))
 
 
-def fifths(column: np.ndarray) -> np.ndarray:
+def _fifths(column: np.ndarray) -> np.ndarray:
     """Return the edges between a column's levels or, if it has more than five, its fifths."""
     ordered = np.sort(column)
     if len(places := np.flatnonzero(np.diff(ordered))) >= _BINS:

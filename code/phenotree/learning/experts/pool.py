@@ -15,7 +15,7 @@ POOL = {
     "logistic": Expert(linear.logistic, span=(0.01,)),
     "elastic_net": Expert(
         linear.elastic_net,
-        "lasso share {0}, {1:.2g} of the top penalty",
+        "l1_ratio {0}, {1:.2g} of the top penalty",
         (0.6, 0.01),
         (0.5, 0.05, 1),
     ),
