@@ -6,7 +6,9 @@ from sklearn import metrics
 
 import phenotree as pt
 from phenotree.comparison import grid, missingness
+from phenotree.comparison.narrative import peers_statement
 from phenotree.comparison.splitting import Split
+from phenotree.core.imports import is_installed
 from phenotree.datasets.labelling import read_labelled
 from phenotree.stats.metrics import classification_scores, resampled_margin
 
@@ -122,8 +124,12 @@ def test_finished_cells_survive_an_interruption(comparison, tmp_path, monkeypatc
     assert resumed.summary["mcc"].tolist() == comparison.summary["mcc"].tolist()
 
 
+def test_the_report_says_how_to_add_fancyimpute_only_where_it_is_absent():
+    assert ("pip install" in peers_statement()) != is_installed("fancyimpute")
+
+
+@pytest.mark.skipif(not is_installed("fancyimpute"), reason="needs the fancyimpute extra")
 def test_peers_enter_the_reconstruction_only():
-    pytest.importorskip("fancyimpute", exc_type=ImportError)
     result = compare(make_table(200), methods=["mean", "fancy_svd", "fancy_soft", "fancy_knn"])
     assert set(result.summary["method"]) == {"mean"}
     assert result.reconstruction["reconstruction_error"].notna().sum() == 4

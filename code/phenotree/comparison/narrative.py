@@ -8,6 +8,7 @@ from phenotree.comparison.compare import Comparison
 from phenotree.comparison.patterns import common_patterns, is_disclosive_by_label
 from phenotree.comparison.trials import DONE
 from phenotree.comparison.verdict import Candidate, Difference
+from phenotree.core.imports import how_to_install, is_installed
 from phenotree.datasets.sources import Source
 from phenotree.learning.labelled import Labelled
 from phenotree.report.wording import counted, joined, p_value, percent, stated_p, unused_columns
@@ -109,6 +110,12 @@ def score_table(comparison: Comparison, *, training: bool = False) -> pd.DataFra
 def failures(status: dict[str, str]) -> pd.DataFrame:
     rows = [(NAMES[method], why) for method, why in status.items() if why != DONE]
     return pd.DataFrame(rows, columns=["Method", "What happened"])
+
+
+def peers_statement() -> str:
+    if not is_installed("fancyimpute"):
+        return f"fancyimpute is absent, and so not compared. {how_to_install('fancyimpute')}"
+    return "Peers, in grey, cannot impute new rows, so their cells are hidden among training rows."
 
 
 def settings_statement(comparison: Comparison) -> str:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 from typing import Any
 
 from phenotree.core.effort import for_effort
 from phenotree.core.errors import InputError, check_choice
+from phenotree.core.imports import is_installed
 from phenotree.impute.catalogue import IMPUTERS
 
 TEST_PROPORTION = 0.3
@@ -63,7 +63,7 @@ class Protocol:
 def choose_methods(names: Sequence[str] | str | None) -> list[str]:
     """Check the methods named. By default take all, and the peers if they are installed."""
     if names is None:
-        return [name for name in METHODS if name not in PEERS or find_spec("fancyimpute")]
+        return [name for name in METHODS if name not in PEERS or is_installed("fancyimpute")]
     chosen = list(dict.fromkeys([names] if isinstance(names, str) else names))
     for name in chosen:
         check_choice("method", name, METHODS)
