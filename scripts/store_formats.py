@@ -75,6 +75,14 @@ def imputers(_: Path) -> Saved:
         yield f"imputer_{name}", model.fit(table), (*PLACED, "model.imputer_.transform(patients)")
 
 
+@recipe(since=2)
+def skipped_questions(_: Path) -> Saved:
+    table = cohort()[["lab_1", "died"]]
+    table = table.assign(lab_1=table["lab_1"].mask(table["died"] == 0))
+    asked = ("model.transform(patients)['lab_1']", "model.skipped_")
+    yield "skipped_questions", pt.ConstantImputer().fit(table), asked
+
+
 @recipe(since=1)
 def tree(_: Path) -> Saved:
     roles = partial(pt.TrajectoryModel, id="pid", outcomes=["died"], ignore=["status"])

@@ -37,12 +37,12 @@ def mixed_table(rows, seed):
     )
 
 
-def with_gaps(table, share, seed=0):
-    return table.mask(np.random.default_rng(seed).random(table.shape) < share)
+def with_missing(table, proportion, seed=0):
+    return table.mask(np.random.default_rng(seed).random(table.shape) < proportion)
 
 
-TRAIN, NEW_TRUTH = with_gaps(mixed_table(300, 0), 0.12), mixed_table(150, 1)
-NEW = with_gaps(NEW_TRUTH, 0.2)
+TRAIN, NEW_TRUTH = with_missing(mixed_table(300, 0), 0.12), mixed_table(150, 1)
+NEW = with_missing(NEW_TRUTH, 0.2)
 NEW.iloc[0] = None
 
 
@@ -50,33 +50,33 @@ NEW.iloc[0] = None
 def test_contract(name, tmp_path):
     train, new = TRAIN.copy(), NEW.copy()
     imputer = make_imputer(name).fit(train)
-    filled = imputer.transform(new)
+    imputed = imputer.transform(new)
 
     pd.testing.assert_frame_equal(train, TRAIN)
     pd.testing.assert_frame_equal(new, NEW)
-    assert filled.notna().all().all()
-    pd.testing.assert_frame_equal(filled.mask(NEW.isna()), NEW)
+    assert imputed.notna().all().all()
+    pd.testing.assert_frame_equal(imputed.mask(NEW.isna()), NEW)
     for column in ("stage", "smoker", "shock", "site"):
-        assert set(filled[column]) <= set(NEW_TRUTH[column])
-    assert (filled["age"] % 1 == 0).all()
-    assert (filled["crp"] >= 0).all()
+        assert set(imputed[column]) <= set(NEW_TRUTH[column])
+    assert (imputed["age"] % 1 == 0).all()
+    assert (imputed["crp"] >= 0).all()
     if name not in STRATEGIES:
-        gaps = NEW["sodium"].isna()
-        assert np.corrcoef(filled["sodium"][gaps], NEW_TRUTH["sodium"][gaps])[0, 1] > 0.5
+        missing = NEW["sodium"].isna()
+        assert np.corrcoef(imputed["sodium"][missing], NEW_TRUTH["sodium"][missing])[0, 1] > 0.5
 
-    pd.testing.assert_frame_equal(imputer.transform(new), filled)
-    pd.testing.assert_frame_equal(make_imputer(name).fit(train).transform(new), filled)
+    pd.testing.assert_frame_equal(imputer.transform(new), imputed)
+    pd.testing.assert_frame_equal(make_imputer(name).fit(train).transform(new), imputed)
     reordered = imputer.transform(new.iloc[:, ::-1].assign(extra="kept"))
-    pd.testing.assert_frame_equal(reordered[filled.columns], filled)
+    pd.testing.assert_frame_equal(reordered[imputed.columns], imputed)
     if not imputer.is_stochastic:
         for row in range(1, 6):
-            pd.testing.assert_frame_equal(imputer.transform(new.iloc[[row]]), filled.iloc[[row]])
+            pd.testing.assert_frame_equal(imputer.transform(new.iloc[[row]]), imputed.iloc[[row]])
     write_archive(tmp_path / "imputer.phenotree", imputer)
-    pd.testing.assert_frame_equal(pt.load(tmp_path / "imputer.phenotree").transform(new), filled)
+    pd.testing.assert_frame_equal(pt.load(tmp_path / "imputer.phenotree").transform(new), imputed)
 
 
 @pytest.mark.parametrize("name", IMPUTERS)
-def test_gaps_appear_only_in_new_rows_or_the_table_is_tiny(name):
+def test_missing_values_appear_only_in_new_rows_or_the_table_is_tiny(name):
     assert make_imputer(name).fit(NEW_TRUTH).transform(NEW).notna().all().all()
     if name != "svd_complete":
         tiny = pd.DataFrame({"x": [1.5, np.nan, 2.5, 9.1], "same": [1, 1, None, 1]})
@@ -95,7 +95,7 @@ def test_gaps_appear_only_in_new_rows_or_the_table_is_tiny(name):
         ("outlier", 56.5),
     ],
 )
-def test_constant_fills(strategy, expected):
+def test_constant_imputations(strategy, expected):
     table = pd.DataFrame({"x": [1.5, 1.5, 2.5, 6.5, np.nan]})
     assert pt.ConstantImputer(strategy=strategy).fit_transform(table)["x"][4] == expected
 
@@ -104,16 +104,18 @@ def test_conditioning_matches_the_textbook_formula():
     rng = np.random.default_rng(0)
     root = rng.normal(size=(6, 6))
     mean, covariance, row = rng.normal(size=6), root @ root.T + np.eye(6), rng.normal(size=6)
-    gap = np.array([True, False, True, True, False, False])
-    slope = covariance[gap][:, ~gap] @ np.linalg.inv(covariance[~gap][:, ~gap])
-    spread = covariance[gap][:, gap] - slope @ covariance[~gap][:, gap]
-    model, rows = Normal(mean, np.linalg.inv(covariance)), np.where(gap, np.nan, row)[None]
+    missing = np.array([True, False, True, True, False, False])
+    slope = covariance[missing][:, ~missing] @ np.linalg.inv(covariance[~missing][:, ~missing])
+    spread = covariance[missing][:, missing] - slope @ covariance[~missing][:, missing]
+    model, rows = Normal(mean, np.linalg.inv(covariance)), np.where(missing, np.nan, row)[None]
 
     completion = model.complete(rows)
-    np.testing.assert_allclose(completion.rows[0, gap], mean[gap] + slope @ (row - mean)[~gap])
-    np.testing.assert_allclose(completion.covariance[gap][:, gap], spread)
-    np.testing.assert_allclose(completion.variances[0, gap], np.diag(spread))
-    draws = model.complete(rows.repeat(100_000, axis=0), rng).rows[:, gap]
+    np.testing.assert_allclose(
+        completion.rows[0, missing], mean[missing] + slope @ (row - mean)[~missing]
+    )
+    np.testing.assert_allclose(completion.covariance[missing][:, missing], spread)
+    np.testing.assert_allclose(completion.variances[0, missing], np.diag(spread))
+    draws = model.complete(rows.repeat(100_000, axis=0), rng).rows[:, missing]
     np.testing.assert_allclose(np.cov(draws.T), spread, atol=0.15)
 
 
@@ -121,15 +123,15 @@ def test_boosting_learns_what_a_normal_model_cannot():
     rng = np.random.default_rng(0)
     x = rng.uniform(-2, 2, 1500)
     truth = pd.DataFrame({"x": x, "y": np.cos(2 * x) + 0.1 * rng.normal(size=1500)})
-    gappy = truth.assign(y=truth["y"].mask(np.arange(1500) < 300))
+    incomplete = truth.assign(y=truth["y"].mask(np.arange(1500) < 300))
     boosted, gaussian = (
-        (imputer.fit_transform(gappy) - truth)["y"][:300].std()
+        (imputer.fit_transform(incomplete) - truth)["y"][:300].std()
         for imputer in (pt.BoostedImputer(), pt.GaussianImputer())
     )
     assert boosted < 0.15 < 0.6 < gaussian
 
 
-def test_multiple_imputation_removes_the_bias_of_gaps_that_are_missing_at_random():
+def test_multiple_imputation_removes_the_bias_of_values_that_are_missing_at_random():
     rng = np.random.default_rng(0)
     x = rng.normal(size=2000)
     y = 1 + 0.8 * x + rng.normal(size=2000)
@@ -150,7 +152,7 @@ def test_pooling_by_hand():
 
 
 @pytest.mark.parametrize("mechanism", ["MCAR", "MAR", "MNAR"])
-def test_added_gaps_have_the_rate_and_the_mechanism_asked_for(mechanism):
+def test_added_missing_values_have_the_rate_and_the_mechanism_asked_for(mechanism):
     rng = np.random.default_rng(0)
     codes = rng.normal(size=(5000, 5))
     codes[:500, 1:] = np.nan

@@ -6,36 +6,36 @@ import phenotree as pt
 
 
 def planted(rows=400, columns=12, noise=0.05, missing=0.1, seed=0):
-    """Return a table of rank 3, and a copy with gaps."""
+    """Return a table of rank 3, and a copy with missing."""
     rng = np.random.default_rng(seed)
     values = rng.normal(size=(rows, 3)) @ rng.normal(size=(3, columns))
     truth = pd.DataFrame(100 + values + noise * rng.normal(size=values.shape)).add_prefix("v")
     return truth, truth.mask(rng.random(values.shape) < missing)
 
 
-def error(filled, truth, gappy):
-    return np.sqrt(np.mean((filled - truth).to_numpy()[gappy.isna()] ** 2))
+def error(imputed, truth, incomplete):
+    return np.sqrt(np.mean((imputed - truth).to_numpy()[incomplete.isna()] ** 2))
 
 
 @pytest.mark.parametrize("method", ["missing", "complete"])
 def test_a_planted_rank_is_found_and_new_rows_are_filled_to_the_noise(method):
-    truth, gappy = planted(rows=600)
-    imputer = pt.SVDImputer(method=method).fit(gappy[:500])
+    truth, incomplete = planted(rows=600)
+    imputer = pt.SVDImputer(method=method).fit(incomplete[:500])
     assert imputer.rank_ == 3
-    assert error(imputer.transform(gappy[500:]), truth[500:], gappy[500:]) < 0.1
+    assert error(imputer.transform(incomplete[500:]), truth[500:], incomplete[500:]) < 0.1
 
 
 def test_the_default_needs_no_complete_row():
-    truth, gappy = planted()
-    gappy = gappy.mask(np.arange(12) == np.arange(400)[:, None] % 12)
-    assert error(pt.SVDImputer().fit_transform(gappy), truth, gappy) < 0.15
+    truth, incomplete = planted()
+    incomplete = incomplete.mask(np.arange(12) == np.arange(400)[:, None] % 12)
+    assert error(pt.SVDImputer().fit_transform(incomplete), truth, incomplete) < 0.15
     with pytest.raises(pt.InputError, match="complete rows, and the table has 0"):
-        pt.SVDImputer(method="complete").fit(gappy)
+        pt.SVDImputer(method="complete").fit(incomplete)
 
 
 def test_more_columns_than_rows():
-    truth, gappy = planted(rows=40, columns=150)
-    assert error(pt.SVDImputer().fit_transform(gappy), truth, gappy) < 0.3
+    truth, incomplete = planted(rows=40, columns=150)
+    assert error(pt.SVDImputer().fit_transform(incomplete), truth, incomplete) < 0.3
 
 
 def test_the_published_rule_counts_eigenvalues_above_a_tenth_of_the_largest():
@@ -46,9 +46,9 @@ def test_the_published_rule_counts_eigenvalues_above_a_tenth_of_the_largest():
 
 
 def test_a_stray_code_does_not_disturb_the_fills():
-    truth, gappy = planted()
-    gappy.loc[:9, "v0"] = -999
-    assert error(pt.SVDImputer().fit_transform(gappy), truth, gappy) < 0.15
+    truth, incomplete = planted()
+    incomplete.loc[:9, "v0"] = -999
+    assert error(pt.SVDImputer().fit_transform(incomplete), truth, incomplete) < 0.15
 
 
 @pytest.mark.parametrize(

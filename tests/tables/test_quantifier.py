@@ -14,7 +14,7 @@ def test_three_equal_levels_score_by_normal_quantiles_whatever_their_codes(level
     np.testing.assert_allclose(scores["x"][:3], [-0.967, 0, 0.967], atol=5e-4)
 
 
-def test_unequal_levels_score_at_the_middle_of_their_share():
+def test_unequal_levels_score_at_the_middle_of_their_rows():
     table = pd.DataFrame({"x": [0] * 5 + [1] * 3 + [2] * 2})
     scores = pt.Quantifier().fit_transform(table)["x"].unique()
     np.testing.assert_allclose(scores, norm.ppf([0.25, 0.65, 0.9]))

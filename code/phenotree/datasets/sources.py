@@ -94,7 +94,8 @@ def open_source(
         frame, known_labels, credit = dataset.load(), dataset.labels, dataset.credit
     else:
         ids = as_list(stated.get("id"))
-        frame, known_labels, credit = read_table(table, text=[*ids, *text]), {}, ""
+        frame, credit = read_table(table, text=[*ids, *text]), ""
+        known_labels = dict(frame.attrs.pop("labels", {}))
     stated = _split_events(frame, stated)
     if dataset and preset:
         stated = _over_preset(stated, dataset.roles)

@@ -1,4 +1,4 @@
-"""Add gaps by a known mechanism, on top of those a table has."""
+"""Remove values by a known mechanism, on top of those that a table lacks."""
 
 import numpy as np
 from scipy.optimize import brentq
@@ -8,7 +8,7 @@ from scipy.stats import rankdata
 from phenotree.core.errors import check_choice, check_number
 
 MECHANISMS = ("MCAR", "MAR", "MNAR")
-# The log odds of a gap rise by this much from the lowest value of its cause to the highest.
+# The log odds of removal rise by this much from the lowest value of its cause to the highest.
 _STRENGTH = 6.0
 
 
@@ -19,7 +19,7 @@ def ampute(codes: np.ndarray, mechanism: str, rate: float, rng: np.random.Genera
     are high on another variable, one of the most complete fifth, which lose nothing themselves.
     """
     check_choice("mechanism", mechanism, MECHANISMS)
-    check_number("The rate of added gaps", rate, 0.001, 0.75)
+    check_number("The rate of added missing values", rate, 0.001, 0.75)
     seen = ~np.isnan(codes)
     ranks = rankdata(codes, axis=0, nan_policy="omit") / np.maximum(seen.sum(axis=0), 1)
     causes = np.nan_to_num(ranks, nan=0.5) * (mechanism != "MCAR")
@@ -31,7 +31,7 @@ def ampute(codes: np.ndarray, mechanism: str, rate: float, rng: np.random.Genera
         at_risk[:, spared] = False
     if not at_risk.any():
         return at_risk
-    share = min(rate * seen.sum() / at_risk.sum(), 0.95)
+    proportion = min(rate * seen.sum() / at_risk.sum(), 0.95)
     pushes = _STRENGTH * causes[at_risk]
-    shift = brentq(lambda shift: expit(shift + pushes).mean() - share, -30, 30)
+    shift = brentq(lambda shift: expit(shift + pushes).mean() - proportion, -30, 30)
     return at_risk & (rng.random(codes.shape) < expit(shift + _STRENGTH * causes))

@@ -45,7 +45,7 @@ class Correction:
         if isinstance(self.scale, ContinuousScale):
             return self.scale.expected(means, variances[:, slice(*self.block)]) / self.deviation
         if isinstance(self.scale, DummyScale):
-            return np.log(np.clip(self.scale.shares(means), 0.01, 1))
+            return np.log(np.clip(self.scale.probabilities(means), 0.01, 1))
         if self.cuts is None:
             return logit(np.clip(self.scale.unscore(means), 0.01, 0.99))
         return np.log(np.diff(ndtr(self.cuts - self.slope * means), axis=1) + 0.005)
@@ -67,7 +67,9 @@ class Correction:
 
 
 @storable(
-    "BoostedImputer", "kinds random_state", fitted="schema_ constants_ gaussian_ corrections_"
+    "BoostedImputer",
+    "kinds impute_skipped random_state",
+    fitted="schema_ constants_ skips_ gaussian_ corrections_",
 )
 class BoostedImputer(Imputer):
     """The most accurate imputer: boosted trees learn what the Gaussian model misses.
@@ -75,12 +77,41 @@ class BoostedImputer(Imputer):
     Each incomplete variable gets one booster, which starts from the Gaussian estimate and stops
     as soon as held-out rows stop gaining. There is no cycle over the variables, so it costs a
     small part of what chained forests do.
+
+    Parameters
+    ----------
+    kinds
+        Overrides the inferred kind of a column: a kind's name, or an ordinal's levels in order.
+    impute_skipped
+        Also impute what is missing by design: skipped questions, and visits after death.
+    random_state
+        Seeds every random step.
+
+    Attributes
+    ----------
+    left_out_
+        The reason for each column that passes through, such as dates or free text.
+    skipped_
+        For each column that is sometimes missing by design, where it is left so.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> labs = pt.datasets.simulate_cohort(100).table.filter(like="lab")
+    >>> imputed = pt.BoostedImputer().fit_transform(labs)
+    >>> bool(labs.isna().any(axis=None)), bool(imputed.isna().any(axis=None))
+    (True, False)
     """
 
     def __init__(
-        self, *, kinds: Mapping[Any, KindSpec] | None = None, random_state: int | None = 0
+        self,
+        *,
+        kinds: Mapping[Any, KindSpec] | None = None,
+        impute_skipped: bool = False,
+        random_state: int | None = 0,
     ) -> None:
         self.kinds = kinds
+        self.impute_skipped = impute_skipped
         self.random_state = random_state
 
     def _fit(self, codes: np.ndarray) -> None:
@@ -131,9 +162,9 @@ class BoostedImputer(Imputer):
         completion = self.gaussian_.complete(codes)
         estimates = self.gaussian_.expected_codes(completion)
         for index, correction in self.corrections_.items():
-            if (gaps := np.isnan(codes[:, index])).any():
-                rows, variances = completion.rows[gaps], completion.variances[gaps]
-                estimates[gaps, index] = correction.estimate(rows, variances)
+            if (missing := np.isnan(codes[:, index])).any():
+                rows, variances = completion.rows[missing], completion.variances[missing]
+                estimates[missing, index] = correction.estimate(rows, variances)
         return estimates
 
 
@@ -145,7 +176,7 @@ def _varies_enough(codes: np.ndarray) -> bool:
 def _ordered_probit(
     estimates: np.ndarray, levels: np.ndarray, scale: LevelScale
 ) -> tuple[np.ndarray, float]:
-    """Match the levels' shares, and their correlation with the estimates."""
+    """Match the levels' proportions, and their correlation with the estimates."""
     counts = np.bincount(levels, minlength=len(scale.scores)) + 0.5
     bounds = ndtri(np.concatenate([[0], np.cumsum(counts)]) / counts.sum())
     truth, spread = scale.scores[levels], estimates.std() + 1e-12

@@ -18,8 +18,8 @@ from phenotree.tables.kinds import KindSpec
 class ChainedImputer(Imputer):
     """Predict each incomplete variable from the others in turn, for a few rounds.
 
-    The chain only regresses, so nominal variables come from `GaussianImputer`. So do gaps in new
-    rows where the training rows had none, which saves fitting a model that is seldom used.
+    The chain only regresses, so nominal variables come from `GaussianImputer`. So do those that
+    were complete in the training rows, which saves fitting a model that is seldom used.
     """
 
     rounds: int
@@ -31,31 +31,35 @@ class ChainedImputer(Imputer):
 
     def _fit(self, codes: np.ndarray) -> None:
         check_number("rounds", self.rounds, 1, whole=True)
-        rng, gaps = stream(self.random_state, "chained fit"), np.isnan(codes)
+        rng, missing = stream(self.random_state, "chained fit"), np.isnan(codes)
         self.gaussian_ = GaussianImputer(random_state=self.random_state)
         self.gaussian_.fit_codes(self.schema_, codes)
         is_ordered = [column.kind != "nominal" for column in self.schema_.columns]
-        self.chained_ = is_ordered & gaps.any(axis=0) & ~gaps.all(axis=0)
+        self.chained_ = is_ordered & missing.any(axis=0) & ~missing.all(axis=0)
         scores = self._scores(codes, rng)
         self.means_ = np.nanmean(scores, axis=0)
         self.edges_ = BinnedRows.of(scores).edges if self._uses_trees else None
-        gaps, filled = np.isnan(scores), np.where(np.isnan(scores), self.means_, scores)
-        fewest_first = np.argsort(gaps.sum(axis=0), kind="stable")
+        missing, imputed = np.isnan(scores), np.where(np.isnan(scores), self.means_, scores)
+        fewest_first = np.argsort(missing.sum(axis=0), kind="stable")
         self.steps_ = []
-        for column in [each for each in fewest_first.tolist() if gaps[:, each].any()] * self.rounds:
-            wanted = gaps[:, column]
-            model = self._learn(self._others(filled[~wanted], column), filled[~wanted, column], rng)
-            filled[wanted, column] = model.predict(self._others(filled[wanted], column), rng)
+        for column in [
+            each for each in fewest_first.tolist() if missing[:, each].any()
+        ] * self.rounds:
+            wanted = missing[:, column]
+            model = self._learn(
+                self._others(imputed[~wanted], column), imputed[~wanted, column], rng
+            )
+            imputed[wanted, column] = model.predict(self._others(imputed[wanted], column), rng)
             self.steps_.append((column, model))
 
     def _estimate(self, codes: np.ndarray) -> np.ndarray:
         rng = stream(self.random_state, "chained draws")
-        gaps = np.isnan(scores := self._scores(codes, rng))
-        filled = np.where(gaps, self.means_, scores)
+        missing = np.isnan(scores := self._scores(codes, rng))
+        imputed = np.where(missing, self.means_, scores)
         for column, model in self.steps_:
-            if (wanted := gaps[:, column]).any():
-                filled[wanted, column] = model.predict(self._others(filled[wanted], column), rng)
-        return self.gaussian_.quantifier_.unscore(filled)
+            if (wanted := missing[:, column]).any():
+                imputed[wanted, column] = model.predict(self._others(imputed[wanted], column), rng)
+        return self.gaussian_.quantifier_.unscore(imputed)
 
     def _others(self, rows: np.ndarray, column: int) -> np.ndarray | BinnedRows:
         rows = rows * (np.arange(rows.shape[1]) != column)
@@ -63,16 +67,19 @@ class ChainedImputer(Imputer):
 
     def _scores(self, codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         gaussian = self.gaussian_
-        filled = (
-            gaussian.draw_codes(codes, rng) if self.is_stochastic else gaussian.impute_codes(codes)
+        # Draws here only feed the regressions. What is returned is clipped to the training range.
+        imputed = (
+            gaussian.draw_codes(codes, rng, keep_positive=False)
+            if self.is_stochastic
+            else gaussian.impute_codes(codes)
         )
-        return gaussian.quantifier_.score_codes(np.where(self.chained_, codes, filled))
+        return gaussian.quantifier_.score_codes(np.where(self.chained_, codes, imputed))
 
 
 @storable(
     "MICEImputer",
-    "method donors rounds kinds random_state",
-    fitted="schema_ constants_ gaussian_ chained_ means_ edges_ steps_",
+    "method donors rounds kinds impute_skipped random_state",
+    fitted="schema_ constants_ skips_ gaussian_ chained_ means_ edges_ steps_",
 )
 class MICEImputer(ChainedImputer):
     """One random draw by chained equations (van Buuren and Groothuis-Oudshoorn 2011).
@@ -84,6 +91,29 @@ class MICEImputer(ChainedImputer):
         Bayesian linear regression, and "forest" copies from a row in the same leaf of a forest.
     donors
         How many training rows "pmm" and "forest" choose among.
+    rounds
+        How often each variable is predicted in turn.
+    kinds
+        Overrides the inferred kind of a column: a kind's name, or an ordinal's levels in order.
+    impute_skipped
+        Also impute what is missing by design: skipped questions, and visits after death.
+    random_state
+        Seeds every random step.
+
+    Attributes
+    ----------
+    left_out_
+        The reason for each column that passes through, such as dates or free text.
+    skipped_
+        For each column that is sometimes missing by design, where it is left so.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> labs = pt.datasets.simulate_cohort(100).table.filter(like="lab")
+    >>> imputed = pt.MICEImputer(rounds=1).fit_transform(labs)
+    >>> bool(labs.isna().any(axis=None)), bool(imputed.isna().any(axis=None))
+    (True, False)
     """
 
     is_stochastic = True
@@ -95,12 +125,14 @@ class MICEImputer(ChainedImputer):
         donors: int = 5,
         rounds: int = 3,
         kinds: Mapping[Any, KindSpec] | None = None,
+        impute_skipped: bool = False,
         random_state: int | None = 0,
     ) -> None:
         self.method = method
         self.donors = donors
         self.rounds = rounds
         self.kinds = kinds
+        self.impute_skipped = impute_skipped
         self.random_state = random_state
 
     @property
@@ -122,11 +154,40 @@ class MICEImputer(ChainedImputer):
 
 @storable(
     "MissForestImputer",
-    "n_trees rounds kinds random_state",
-    fitted="schema_ constants_ gaussian_ chained_ means_ edges_ steps_",
+    "n_trees rounds kinds impute_skipped random_state",
+    fitted="schema_ constants_ skips_ gaussian_ chained_ means_ edges_ steps_",
 )
 class MissForestImputer(ChainedImputer):
-    """Chained random forests (Stekhoven and Bühlmann 2012), giving each gap their mean."""
+    """Chained random forests (Stekhoven and Bühlmann 2012), which impute their mean.
+
+    Parameters
+    ----------
+    n_trees
+        The size of each forest.
+    rounds
+        How often each variable is predicted in turn.
+    kinds
+        Overrides the inferred kind of a column: a kind's name, or an ordinal's levels in order.
+    impute_skipped
+        Also impute what is missing by design: skipped questions, and visits after death.
+    random_state
+        Seeds every random step.
+
+    Attributes
+    ----------
+    left_out_
+        The reason for each column that passes through, such as dates or free text.
+    skipped_
+        For each column that is sometimes missing by design, where it is left so.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> labs = pt.datasets.simulate_cohort(100).table.filter(like="lab")
+    >>> imputed = pt.MissForestImputer(n_trees=5, rounds=1).fit_transform(labs)
+    >>> bool(labs.isna().any(axis=None)), bool(imputed.isna().any(axis=None))
+    (True, False)
+    """
 
     _uses_trees = True
 
@@ -136,11 +197,13 @@ class MissForestImputer(ChainedImputer):
         n_trees: int = 20,
         rounds: int = 2,
         kinds: Mapping[Any, KindSpec] | None = None,
+        impute_skipped: bool = False,
         random_state: int | None = 0,
     ) -> None:
         self.n_trees = n_trees
         self.rounds = rounds
         self.kinds = kinds
+        self.impute_skipped = impute_skipped
         self.random_state = random_state
 
     def _fit(self, codes: np.ndarray) -> None:

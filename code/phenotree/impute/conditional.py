@@ -1,4 +1,4 @@
-"""A multivariate normal, fitted to rows with gaps by EM and conditioned on what each row has."""
+"""A multivariate normal, fitted to incomplete rows by EM and conditioned on what each row has."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,12 +16,12 @@ Regulariser = Callable[[np.ndarray], np.ndarray]
 
 @dataclass(frozen=True)
 class Completion:
-    """Rows with their gaps filled, and how uncertain the fills are."""
+    """Rows with their missing values imputed, and how uncertain those are."""
 
     rows: np.ndarray
     #: For each cell, 0 if it was observed.
     variances: np.ndarray
-    #: The sum over rows of the covariance of their gaps.
+    #: The sum over rows of the covariance of their missing values.
     covariance: np.ndarray
 
 
@@ -32,18 +32,18 @@ class Normal:
     precision: np.ndarray
 
     def complete(self, rows: np.ndarray, rng: np.random.Generator | None = None) -> Completion:
-        """Fill gaps with their conditional means or, given `rng`, with draws.
+        """Impute conditional means or, given `rng`, draws.
 
-        Working from the precision matrix, a row costs a solve only the size of its gaps.
+        Working from the precision matrix, a row costs a solve only the size of what it lacks.
         """
-        gaps = np.ascontiguousarray(np.isnan(rows))
+        missing = np.ascontiguousarray(np.isnan(rows))
         centred = np.subtract(rows, self.mean, order="C")
-        np.copyto(centred, 0, where=gaps)
+        np.copyto(centred, 0, where=missing)
         pulls = centred @ self.precision
         if rng is not None:
-            centred[gaps] = rng.standard_normal(np.count_nonzero(gaps))
+            centred[missing] = rng.standard_normal(np.count_nonzero(missing))
         covariance = np.zeros_like(self.precision, order="C")
-        _condition(centred, gaps, pulls, np.array(self.precision, order="C"), covariance)
+        _condition(centred, missing, pulls, np.array(self.precision, order="C"), covariance)
         centred += self.mean
         return Completion(centred, pulls, covariance)
 
@@ -58,7 +58,7 @@ def independent_normal(rows: np.ndarray) -> Normal:
 def fit_normal(
     rows: np.ndarray, start: Normal, regularise: Regulariser, tolerance: float
 ) -> Normal:
-    """Run EM until the fills move by less than `tolerance` of their standard deviation."""
+    """Run EM until imputations move by less than `tolerance` of their standard deviation."""
     model, previous = start, None
     for _ in range(_MOST_ROUNDS):
         completion = model.complete(rows)
@@ -76,12 +76,12 @@ def fit_normal(
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
 def _condition(
     centred: np.ndarray,
-    gaps: np.ndarray,
+    missing: np.ndarray,
     pulls: np.ndarray,
     precision: np.ndarray,
     covariance: np.ndarray,
 ) -> None:
-    """Overwrite the gaps of `centred`, which hold standard normal noise or zeros, with fills.
+    """Impute the missing cells of `centred`, which come in as standard normal noise or zeros.
 
     `pulls` comes in as observed cells times the precision, and leaves as each cell's variance.
     """
@@ -92,7 +92,7 @@ def _condition(
     for row in range(len(centred)):
         count = 0
         for column in range(width):
-            if gaps[row, column]:
+            if missing[row, column]:
                 where[count] = column
                 count += 1
         _invert_cholesky(precision, where, count, factor, inverse)
@@ -103,10 +103,10 @@ def _condition(
         for column in range(width):
             pulls[row, column] = 0
         for i in range(count):
-            fill = 0.0
+            estimate = 0.0
             for k in range(i, count):
-                fill += inverse[i, k] * whitened[k]
-            centred[row, where[i]] = fill
+                estimate += inverse[i, k] * whitened[k]
+            centred[row, where[i]] = estimate
             for j in range(i + 1):
                 total = 0.0
                 for k in range(i, count):
@@ -123,7 +123,7 @@ def _condition(
 def _invert_cholesky(
     precision: np.ndarray, where: np.ndarray, count: int, factor: np.ndarray, inverse: np.ndarray
 ) -> None:
-    """Factor the gaps' block of the precision as L·Lᵀ, and put L⁻¹, transposed, in `inverse`."""
+    """Factor the missing block of the precision as L·Lᵀ, and put L⁻¹, transposed, in `inverse`."""
     for i in range(count):
         for j in range(i + 1):
             rest = precision[where[i], where[j]]

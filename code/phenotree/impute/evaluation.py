@@ -16,17 +16,17 @@ _TRIAL_ROWS = 20_000
 _FEWEST_HIDDEN = 10
 
 
-def hide_at_random(codes: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
-    """Mark a share of the observed cells, sparing at least one in each column."""
+def hide_at_random(codes: np.ndarray, proportion: float, rng: np.random.Generator) -> np.ndarray:
+    """Mark a proportion of the observed cells, sparing at least one in each column."""
     draws = np.where(np.isnan(codes), -1, rng.random(codes.shape))
-    return (draws >= 0) & (draws < share) & (draws < draws.max(axis=0))
+    return (draws >= 0) & (draws < proportion) & (draws < draws.max(axis=0))
 
 
-def cell_error(column: Column, truth: np.ndarray, fills: np.ndarray) -> float:
-    """Return the root mean square error, the mean distance in levels, or the share wrong."""
+def cell_error(column: Column, truth: np.ndarray, imputed: np.ndarray) -> float:
+    """Return the root mean square error, the mean distance in levels, or the error rate."""
     if column.kind == "continuous":
-        return float(np.sqrt(np.mean((truth - fills) ** 2)))
-    return float(np.mean(np.abs(truth - fills) if column.kind == "ordinal" else truth != fills))
+        return float(np.sqrt(np.mean((truth - imputed) ** 2)))
+    return float(np.mean(np.abs(truth - imputed) if column.kind == "ordinal" else truth != imputed))
 
 
 def typical_code(column: Column, codes: np.ndarray) -> float:
@@ -42,7 +42,7 @@ def typical_code(column: Column, codes: np.ndarray) -> float:
 
 
 def trial(imputer: Imputer, schema: Schema, codes: np.ndarray, seed: int | None) -> pd.DataFrame:
-    """Hide some cells, refit, and compare each variable's fills with a constant fill."""
+    """Hide some cells, refit, and compare each variable's imputations with a constant."""
     rng = stream(seed, "imputer trial")
     missing = np.isnan(codes).mean(axis=0)
     codes = sample_rows(codes, _TRIAL_ROWS, rng)
@@ -50,9 +50,9 @@ def trial(imputer: Imputer, schema: Schema, codes: np.ndarray, seed: int | None)
     hidden = hide_at_random(codes, 0.1, rng) & (np.arange(len(codes)) % 2 == 0)[:, None]
     shown = np.where(hidden, np.nan, codes)
     try:
-        filled = clone(imputer).fit_codes(schema, shown).impute_codes(shown)
+        imputed = clone(imputer).fit_codes(schema, shown).impute_codes(shown)
     except InputError:  # The table only just has the rows that the imputer needs.
-        filled, hidden = shown, np.zeros_like(hidden)
+        imputed, hidden = shown, np.zeros_like(hidden)
     rows = []
     for index, column in enumerate(schema.columns):
         if hidden[:, index].sum() >= _FEWEST_HIDDEN:
@@ -60,7 +60,7 @@ def trial(imputer: Imputer, schema: Schema, codes: np.ndarray, seed: int | None)
             # Absolute errors: squared ones would be decided by a few values in a long tail.
             graded = replace(column, kind="ordinal") if column.kind == "continuous" else column
             constant = np.full(len(truth), typical_code(graded, shown[:, index]))
-            error = cell_error(graded, truth, filled[hidden[:, index], index])
+            error = cell_error(graded, truth, imputed[hidden[:, index], index])
             rows.append((column.name, missing[index], error, cell_error(graded, truth, constant)))
     numbers = dict.fromkeys(["missing", "error", "constant_error"], float)
     return pd.DataFrame(rows, columns=["column", *numbers]).astype(numbers)

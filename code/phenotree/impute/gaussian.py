@@ -95,15 +95,38 @@ class NormalImputer(Imputer):
 
 
 @storable(
-    "GaussianImputer", "ridge kinds random_state", fitted="schema_ constants_ quantifier_ model_"
+    "GaussianImputer",
+    "ridge kinds impute_skipped random_state",
+    fitted="schema_ constants_ skips_ quantifier_ model_",
 )
 class GaussianImputer(NormalImputer):
-    """Fill each gap with its conditional mean under a normal model, fitted by regularised EM.
+    """Impute conditional means under a normal model, fitted by regularised EM.
 
     Parameters
     ----------
     ridge
-        The share by which correlations are shrunk towards 0. None chooses it from the data.
+        The proportion by which correlations are shrunk towards 0. None chooses it from the data.
+    kinds
+        Overrides the inferred kind of a column: a kind's name, or an ordinal's levels in order.
+    impute_skipped
+        Also impute what is missing by design: skipped questions, and visits after death.
+    random_state
+        Seeds every random step.
+
+    Attributes
+    ----------
+    left_out_
+        The reason for each column that passes through, such as dates or free text.
+    skipped_
+        For each column that is sometimes missing by design, where it is left so.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> labs = pt.datasets.simulate_cohort(100).table.filter(like="lab")
+    >>> imputed = pt.GaussianImputer().fit_transform(labs)
+    >>> bool(labs.isna().any(axis=None)), bool(imputed.isna().any(axis=None))
+    (True, False)
     """
 
     def __init__(
@@ -111,10 +134,12 @@ class GaussianImputer(NormalImputer):
         *,
         ridge: float | None = None,
         kinds: Mapping[Any, KindSpec] | None = None,
+        impute_skipped: bool = False,
         random_state: int | None = 0,
     ) -> None:
         self.ridge = ridge
         self.kinds = kinds
+        self.impute_skipped = impute_skipped
         self.random_state = random_state
 
     def multiple_imputations(
@@ -125,6 +150,13 @@ class GaussianImputer(NormalImputer):
         Each is drawn from a model fitted to a bootstrap sample of `table`, so that the copies
         differ by the uncertainty of the model as well as of the cells (Honaker and King 2010).
         Include the analysis's outcome among the columns, or its associations are diluted.
+
+        Parameters
+        ----------
+        table
+            A raw table. The imputer need not have been fitted.
+        n_imputations
+            The number of copies.
         """
         check_number("n_imputations", n_imputations, 1, whole=True)
         table = as_table(table)
@@ -138,14 +170,30 @@ class GaussianImputer(NormalImputer):
         for _ in range(n_imputations):
             resample = scores[rng.integers(len(scores), size=len(scores))]
             model = imputer.refit(resample, imputer.model_, tolerance=0.002)
-            copies.append(imputer.impute_table(table, imputer.draw_codes(codes, rng, model)))
+            copies.append(imputer.impute_table(table, codes, imputer.draw_codes(codes, rng, model)))
         return copies
 
     def draw_codes(
-        self, codes: np.ndarray, rng: np.random.Generator, model: Normal | None = None
+        self,
+        codes: np.ndarray,
+        rng: np.random.Generator,
+        model: Normal | None = None,
+        *,
+        keep_positive: bool = True,
     ) -> np.ndarray:
-        """Fill the gaps of `codes` with one random draw."""
-        return self._fill(codes, partial(self._draw, model or self.model_, rng), clip=False)
+        """Impute `codes` by one random draw, which may lie beyond the training values."""
+        draw = partial(self._draw, model or self.model_, rng)
+        if keep_positive:
+            return self._impute(codes, lambda rows: self._positive(draw(rows)), clip=False)
+        return self._impute(codes, draw, clip=False)
+
+    def _positive(self, draws: np.ndarray) -> np.ndarray:
+        """Bend the draws below a positive variable's least value, so that they only near 0."""
+        for column, values in zip(self.schema_.columns, draws.T, strict=True):
+            if column.kind == "continuous" and column.span and (least := column.span[0]) > 0:
+                low = values < least
+                values[low] = np.maximum(least**2 / (2 * least - values[low]), column.is_whole)
+        return draws
 
     def _draw(self, model: Normal, rng: np.random.Generator, codes: np.ndarray) -> np.ndarray:
         scores = self.quantifier_.score_codes(codes)
@@ -154,10 +202,10 @@ class GaussianImputer(NormalImputer):
             self.quantifier_.unscore(model.complete(scores, rng).rows),
         )
         parts = zip(self.quantifier_.scales_, self.quantifier_.blocks, strict=True)
-        # Rounding a normal draw would distort the share of a level, so levels are drawn by chance.
+        # Rounding a normal draw would distort the levels' proportions, so they are drawn by chance.
         for index, (scale, block) in enumerate(parts):
             if isinstance(scale, DummyScale):
-                cumulative = np.clip(scale.shares(means[:, block]), 1e-9, 1).cumsum(axis=1)
+                cumulative = np.clip(scale.probabilities(means[:, block]), 1e-9, 1).cumsum(axis=1)
                 draws[:, index] = (
                     cumulative < cumulative[:, -1:] * rng.random((len(codes), 1))
                 ).sum(axis=1)
@@ -173,7 +221,11 @@ class GaussianImputer(NormalImputer):
         return spectra, (1 - ridges / spectra).sum(axis=1)
 
 
-@storable("PPCAImputer", "rank kinds random_state", fitted="schema_ constants_ quantifier_ model_")
+@storable(
+    "PPCAImputer",
+    "rank kinds impute_skipped random_state",
+    fitted="schema_ constants_ skips_ quantifier_ model_",
+)
 class PPCAImputer(NormalImputer):
     """Probabilistic PCA (Tipping and Bishop 1999): a few components, plus equal noise in all.
 
@@ -181,6 +233,27 @@ class PPCAImputer(NormalImputer):
     ----------
     rank
         The number of components. None chooses it from the data.
+    kinds
+        Overrides the inferred kind of a column: a kind's name, or an ordinal's levels in order.
+    impute_skipped
+        Also impute what is missing by design: skipped questions, and visits after death.
+    random_state
+        Seeds every random step.
+
+    Attributes
+    ----------
+    left_out_
+        The reason for each column that passes through, such as dates or free text.
+    skipped_
+        For each column that is sometimes missing by design, where it is left so.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> labs = pt.datasets.simulate_cohort(100).table.filter(like="lab")
+    >>> imputed = pt.PPCAImputer(rank=2).fit_transform(labs)
+    >>> bool(labs.isna().any(axis=None)), bool(imputed.isna().any(axis=None))
+    (True, False)
     """
 
     def __init__(
@@ -188,10 +261,12 @@ class PPCAImputer(NormalImputer):
         *,
         rank: int | None = None,
         kinds: Mapping[Any, KindSpec] | None = None,
+        impute_skipped: bool = False,
         random_state: int | None = 0,
     ) -> None:
         self.rank = rank
         self.kinds = kinds
+        self.impute_skipped = impute_skipped
         self.random_state = random_state
 
     def _spectra(self, eigenvalues: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

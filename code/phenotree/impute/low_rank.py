@@ -21,42 +21,44 @@ class LowRankModel:
     noise: np.ndarray
 
     @classmethod
-    def of(cls, components: Components, rank: int, observed_shares: np.ndarray) -> Self:
-        """Keep the leading components of filled rows, in which only observed cells carry noise."""
+    def of(cls, components: Components, rank: int, observed_proportions: np.ndarray) -> Self:
+        """Keep the leading components of imputed rows, in which only observed cells carry noise."""
         mean, variances, axes = components
         # Weighted by size, since dummies and rare findings add many directions of no variance.
         rest = variances[rank:]
         discarded = (rest**2).sum() / max(rest.sum(), 1e-300)
         loadings = axes[:, :rank] * np.sqrt(np.maximum(variances[:rank] - discarded, 0))
         unexplained = axes**2 @ variances - (loadings**2).sum(axis=1)
-        noise = unexplained / np.maximum(observed_shares, 0.01)
+        noise = unexplained / np.maximum(observed_proportions, 0.01)
         return cls(mean, loadings, np.maximum(noise, max(0.1 * discarded, 1e-8)))
 
     def factors(self, rows: np.ndarray) -> np.ndarray:
         """Return each row's expected factors: the ridge projection of its observed cells."""
-        gaps = np.ascontiguousarray(np.isnan(rows))
+        missing = np.ascontiguousarray(np.isnan(rows))
         whitened = np.ascontiguousarray(self.loadings / np.sqrt(self.noise)[:, None])
         centred = np.subtract(rows, self.mean, order="C")
-        np.putmask(centred, gaps, 0)
+        np.putmask(centred, missing, 0)
         factors = centred @ (self.loadings / self.noise[:, None])
-        _solve_rows(factors, gaps, whitened, self.precision(np.ones(len(self.mean))))
+        _solve_rows(factors, missing, whitened, self.precision(np.ones(len(self.mean))))
         return factors
 
-    def precision(self, observed_shares: np.ndarray) -> np.ndarray:
-        """Return the precision of the factors of a row that has these shares of each column."""
-        weighted = self.loadings.T * (observed_shares / self.noise)
+    def precision(self, observed_proportions: np.ndarray) -> np.ndarray:
+        """Return the precision of the factors of a row that has so much of each column."""
+        weighted = self.loadings.T * (observed_proportions / self.noise)
         return weighted @ self.loadings + np.eye(self.loadings.shape[1])
 
-    def fill(self, rows: np.ndarray) -> np.ndarray:
-        filled = np.array(rows, order="C")
-        incomplete = np.flatnonzero(np.isnan(filled.sum(axis=1)))
-        factors = self.factors(filled[incomplete])
-        _fill_gaps(filled, incomplete, factors @ self.loadings.T, self.mean)
-        return filled
+    def impute(self, rows: np.ndarray) -> np.ndarray:
+        imputed = np.array(rows, order="C")
+        incomplete = np.flatnonzero(np.isnan(imputed.sum(axis=1)))
+        factors = self.factors(imputed[incomplete])
+        _put_estimates(imputed, incomplete, factors @ self.loadings.T, self.mean)
+        return imputed
 
 
 @njit(cache=True, nogil=True)
-def _fill_gaps(rows: np.ndarray, chosen: np.ndarray, offsets: np.ndarray, mean: np.ndarray) -> None:
+def _put_estimates(
+    rows: np.ndarray, chosen: np.ndarray, offsets: np.ndarray, mean: np.ndarray
+) -> None:
     for index, row in enumerate(chosen):
         for column in range(len(mean)):
             value, estimate = rows[row, column], mean[column] + offsets[index, column]
@@ -65,9 +67,9 @@ def _fill_gaps(rows: np.ndarray, chosen: np.ndarray, offsets: np.ndarray, mean: 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
 def _solve_rows(
-    pulls: np.ndarray, gaps: np.ndarray, whitened: np.ndarray, complete: np.ndarray
+    pulls: np.ndarray, missing: np.ndarray, whitened: np.ndarray, complete: np.ndarray
 ) -> None:
-    """Overwrite each row of `pulls` with its solve by `complete`, less the terms of its gaps."""
+    """Overwrite each row of `pulls` with its solve by `complete`, less its missing terms."""
     rank = np.uint64(len(complete))
     one = np.uint64(1)  # Unsigned indices need no wrap-around check, which lets loops vectorise.
     factor = np.empty_like(complete)
@@ -75,8 +77,8 @@ def _solve_rows(
         for i in range(rank):
             for j in range(rank):
                 factor[i, j] = complete[i, j]
-        for column in range(gaps.shape[1]):
-            if gaps[row, column]:
+        for column in range(missing.shape[1]):
+            if missing[row, column]:
                 for i in range(rank):
                     weight = whitened[column, i]
                     for j in range(i + one):

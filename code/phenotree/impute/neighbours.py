@@ -1,4 +1,4 @@
-"""Fill a row's gaps from the training rows most like it."""
+"""Impute a row from the training rows most like it."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -19,20 +19,51 @@ _MOST_DONORS = 10_000
 
 
 @storable(
-    "KNNImputer", "n_neighbors kinds random_state", fitted="schema_ constants_ quantifier_ donors_"
+    "KNNImputer",
+    "n_neighbors kinds impute_skipped random_state",
+    fitted="schema_ constants_ skips_ quantifier_ donors_",
 )
 class KNNImputer(Imputer):
-    """scikit-learn's k-nearest-neighbour imputer on quantified scores. It keeps training rows."""
+    """scikit-learn's k-nearest-neighbour imputer on quantified scores. It keeps training rows.
+
+    Parameters
+    ----------
+    n_neighbors
+        How many training rows are averaged.
+    kinds
+        Overrides the inferred kind of a column: a kind's name, or an ordinal's levels in order.
+    impute_skipped
+        Also impute what is missing by design: skipped questions, and visits after death.
+    random_state
+        Seeds every random step.
+
+    Attributes
+    ----------
+    left_out_
+        The reason for each column that passes through, such as dates or free text.
+    skipped_
+        For each column that is sometimes missing by design, where it is left so.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> labs = pt.datasets.simulate_cohort(100).table.filter(like="lab")
+    >>> imputed = pt.KNNImputer(n_neighbors=5).fit_transform(labs)
+    >>> bool(labs.isna().any(axis=None)), bool(imputed.isna().any(axis=None))
+    (True, False)
+    """
 
     def __init__(
         self,
         *,
         n_neighbors: int = 10,
         kinds: Mapping[Any, KindSpec] | None = None,
+        impute_skipped: bool = False,
         random_state: int | None = 0,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.kinds = kinds
+        self.impute_skipped = impute_skipped
         self.random_state = random_state
 
     def _fit(self, codes: np.ndarray) -> None:

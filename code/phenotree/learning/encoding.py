@@ -31,7 +31,7 @@ class TableEncoder:
         if table.columns.empty:
             return cls(None, np.empty(0))
         # In order of name, so that the order of a file's columns cannot affect any seeded step.
-        inferred = infer_schema(table[sorted(table, key=level_key)])
+        inferred = infer_schema(table[sorted(table, key=level_key)], check_units=False)
         columns = [_impersonal(column, table[column.name]) for column in inferred.columns]
         if not (schema := Schema(list(filter(None, columns)), inferred.left_out)).columns:
             return cls(None, np.empty(0))

@@ -1,10 +1,11 @@
-"""What a typed cell means: a gap, a number, a bound, or a level under any of its spellings."""
+"""What a typed cell means: a missing value, a number, a bound, or a level in any spelling."""
 
 import math
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
+from string import ascii_lowercase
 from typing import Any, Literal
 
 import numpy as np
@@ -14,16 +15,35 @@ from phenotree.core.errors import InputError
 
 DecimalMark = Literal[".", ","]
 
-YES = frozenset({"1", "yes", "y", "true", "present", "positive"})
-NO = frozenset({"0", "no", "n", "false", "none", "absent", "negative"})
-_GAPS = frozenset(
+YES = frozenset({"1", "yes", "y", "true", "present", "positive", "checked"})
+NO = frozenset({"0", "no", "n", "false", "none", "absent", "negative", "unchecked"})
+_MISSING = frozenset(
     {"", "?", ".", "na", "n/a", "n.a.", "nan", "<na>", "null", "missing"}
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+    | {f".{letter}" for letter in f"{ascii_lowercase}_"}  # Stata's and SAS's special missing values
+    | {
+        "[not available]",
+        "[not applicable]",
+        "[not evaluated]",
+        "[unknown]",
+        "[discrepancy]",
+        "'--",
+    }
 )
-# Gaps only among numbers: elsewhere "None" is a category and "-" is the opposite of "+".
-_GAPS_AMONG_NUMBERS = frozenset(
-    {"none", "unknown", "nd", "n.d.", "-", "--", "–", "—", "inf", "-inf", "infinity", "-infinity"}
+# Missing only among numbers: elsewhere "None" is a category and "-" is the opposite of "+".
+_MISSING_AMONG_NUMBERS = frozenset(
+    {"none", "nd", "n.d.", "-", "--", "–", "—", "inf", "-inf", "infinity", "-infinity"}
 )
+_NON_ANSWER = re.compile(
+    r"unk(nown)?|missing.*|refus(ed|al).*|declined( to .*)?|prefer(s|red)? not.*|skipped|dk|nk"
+    r"|(do|does|did) ?n[o'’]?t (know|remember|recall|answer).*"
+    r"|no (answer|response|data|information)"
+    r"|not (known|sure|recorded|reported|stated|specified|documented|collected|asked|answered"
+    r"|ascertained|assessed|evaluated|measured|weighed|tested|done|available|applicable)"
+    r"|inapplicable|ni|nask|asku|navu|msk"  # REDCap's missing data codes
+)
+# pandas reads the zeros of a SAS transport file as 16⁻⁶⁵, and spreadsheets round that.
+_SAS_ZERO = (5.39e-79, 5.41e-79)
 _BOUND = re.compile(r"^(?:[<>]=?|[≤≥]) ?|\+$| or more$")
 _MEASURE = re.compile(r"(?P<number>.*?\d)(?: |(?=[°€]|[a-zµ]{2}))(?P<unit>(?:[^\W\d]|[°€])\S*)")
 _PRICE = re.compile(r"(?P<unit>[$€£¥]) ?(?P<number>.+)")
@@ -45,16 +65,19 @@ _GRAMMARS = (_grammar(".", ","), _grammar(",", "."))
 
 
 def as_text(value: object) -> str | None:
-    """Return a cell as trimmed text, or None for any spelling of a gap."""
+    """Return a cell as trimmed text, or None for any spelling of a missing value."""
     text = _INVISIBLE.sub("", str(value)).strip()
-    return None if value is None or text.lower() in _GAPS else text
+    return None if value is None or text.lower() in _MISSING else text
 
 
 def is_word(text: str | None) -> bool:
     """Say whether a cell holds something that a column of numbers could not."""
-    if text is None or text.lower() in _GAPS_AMONG_NUMBERS:
-        return False
-    return not is_number(text)
+    return not (text is None or is_number(text) or _is_missing_among_numbers(text))
+
+
+def is_non_answer(level: object) -> bool:
+    """Say whether a level, such as "Refused" or "Don't know", only says that there is no value."""
+    return bool(_NON_ANSWER.fullmatch(level_key(level)))
 
 
 def is_number(text: str | None) -> bool:
@@ -67,16 +90,31 @@ def is_bound(text: str | None) -> bool:
 
 
 def none_is_a_grade(texts: Iterable[str | None]) -> bool:
-    """Say whether "None" stands below a few grades, as on a dipstick, and not for a gap."""
+    """Say whether "None" stands below a few grades, as on a dipstick, and is not missing."""
     spelled = {text.lower() for text in texts if text}
     grades = [text for text in spelled if is_number(text)]
     has_none = "none" in spelled or ("-" in spelled and "1+" in spelled)
     return has_none and len(grades) <= 5 and all(re.fullmatch(r"[1-5]\+?", text) for text in grades)
 
 
+def letter_codes(texts: Iterable[str | None]) -> set[str]:
+    """Return the lone letters among measurements, as which SAS exports `.A` and its like.
+
+    Beside a few whole numbers, a letter may be a level, as chromosome X is.
+    """
+    distinct = set(filter(None, texts))
+    letters = {text for text in distinct if re.fullmatch("[A-Za-z_]", text)}
+    if not letters or any(map(is_word, rest := distinct - letters)):
+        return set()
+    has_decimals = any(not text.isdecimal() for text in filter(is_number, rest))
+    return letters if len(rest) > (10 if has_decimals else 30) else set()
+
+
 def level_key(value: object) -> str:
     """Reduce a value to what its spellings share: `Yes`, `YES ` and `yes`; `2`, `2.0` and "2"."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
+    if isinstance(value, float | np.floating) and (
+        float(value).is_integer() or _SAS_ZERO[0] < float(value) < _SAS_ZERO[1]
+    ):
         value = int(value)
     text = " ".join(unicodedata.normalize("NFKC", str(value)).split())
     return text if _GENOTYPE.fullmatch(text) else _LAST_STOP.sub("", text.casefold())
@@ -84,15 +122,30 @@ def level_key(value: object) -> str:
 
 def without_unit(texts: Sequence[str | None]) -> Sequence[str | None]:
     """Take the unit off numbers such as `72 kg`, if all of them have the same one."""
+    numbers, units = split_units(texts)
+    return [text and numbers.get(text, text) for text in texts] if len(units) == 1 else texts
+
+
+def split_units(texts: Iterable[str | None]) -> tuple[dict[str, str], set[str]]:
+    """Return each cell's number and the units, or nothing unless every cell has a unit."""
     numbers, units = {}, set()
     for text in filter(None, texts):
-        if match := _PRICE.fullmatch(text) or _MEASURE.fullmatch(text):
+        match = _PRICE.fullmatch(text) or _MEASURE.fullmatch(text)
+        if match and is_number(match["number"]):
             numbers[text] = match["number"]
             units.add(match["unit"].casefold())
-        elif text.lower() not in _GAPS_AMONG_NUMBERS:
-            return texts
-    is_shared = len(units) == 1 and all(map(is_number, numbers.values()))
-    return [text and numbers.get(text, text) for text in texts] if is_shared else texts
+        elif not _is_missing_among_numbers(text):
+            return {}, set()
+    return numbers, units
+
+
+def without_sas_zeros(numbers: np.ndarray) -> np.ndarray:
+    """Make 5.397605e-79 the zero that it stands for, unless other numbers are as minute."""
+    is_minute = (numbers > 0) & (numbers < 1e-30)
+    minute = numbers[is_minute]
+    if len(minute) and _SAS_ZERO[0] < minute.min() and minute.max() < _SAS_ZERO[1]:
+        return np.where(is_minute, 0, numbers)
+    return numbers
 
 
 def decimal_mark(texts: Iterable[str | None]) -> DecimalMark | None:
@@ -119,7 +172,7 @@ def parse_numbers(
                 "thousands. Save the numbers with a decimal point and no thousands separators."
             )
     takes_comma = ~np.isnan(with_comma) if decimal == "," else np.isnan(with_point)
-    return np.asarray(np.where(takes_comma, with_comma, with_point))
+    return without_sas_zeros(np.where(takes_comma, with_comma, with_point))
 
 
 def holds_numbers(cells: pd.Series) -> bool:
@@ -153,7 +206,8 @@ def as_numbers(cells: pd.Series) -> np.ndarray:
         return parse_numbers(without_unit([*map(as_text, values)]), cells.name)[positions]
     is_plain = isinstance(cells.dtype, np.dtype)
     numbers = np.asarray(cells.to_numpy() if is_plain else cells.array.astype(float), dtype=float)
-    return np.where(np.isfinite(numbers), numbers, np.nan)  # Also quiets R's signalling NA.
+    # This also quiets R's signalling NA.
+    return without_sas_zeros(np.where(np.isfinite(numbers), numbers, np.nan))
 
 
 def is_missing(cells: pd.Series) -> np.ndarray:
@@ -162,6 +216,10 @@ def is_missing(cells: pd.Series) -> np.ndarray:
         return np.isnan(as_numbers(cells))
     positions, values = distinct(cells)
     return np.array([as_text(value) is None for value in values])[positions]
+
+
+def _is_missing_among_numbers(text: str) -> bool:
+    return text.lower() in _MISSING_AMONG_NUMBERS or is_non_answer(text)
 
 
 def _preferred_first(usage: tuple[int, object]) -> tuple[int, bool, str]:

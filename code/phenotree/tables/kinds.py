@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, cast, get_args
 
 import numpy as np
@@ -9,20 +10,24 @@ import pandas as pd
 
 from phenotree.core.errors import InputError, check_choice, listing
 from phenotree.core.limits import MOST_LEVELS, MOST_VARIABLES, check_count
-from phenotree.tables import cells
+from phenotree.tables import cells, durations
 from phenotree.tables.io.reading import as_table, find_column
+from phenotree.tables.io.redcap import is_bookkeeping
+from phenotree.tables.ordering import MOST_ORDINAL_LEVELS, answers, natural_order, numbered_order
 from phenotree.tables.outliers import plausible_range
 from phenotree.tables.schema import Column, Kind, Schema
+from phenotree.tables.survey_codes import find_survey_codes
+from phenotree.tables.units import mixed_units
 
 #: A kind by name, or the levels of an ordinal column from lowest to highest.
 KindSpec = str | Sequence[Any]
 
-MOST_ORDINAL_LEVELS = 10
 MOST_NOMINAL_LEVELS = 20
 CONSTANT = "has one value only"
 EMPTY = "is empty"
 # With fewer rows, a run of distinct values may well be chance.
 _FEWEST_ROWS_TO_JUDGE = 20
+_JUDGED_ROWS = 5_000
 
 _CODE = re.compile(r"0\d+|[A-Za-z]\d+(\.\d+)?")  # 007, or ICD's V57
 _DATE = re.compile(
@@ -36,29 +41,8 @@ _ID_NAME = re.compile(
     r"|[a-z](Id|ID)$"
 )
 _DATE_NAME = re.compile(r"(?i)(^|[\W_])(date|dob)([\W_]|$)")
-_NUMBER = r"\d+(\.\d+)?"
-_RANGE = re.compile(
-    rf"(?P<side>[<≤>≥]?)=? ?[\[(]?(?P<start>{_NUMBER})(\+| or more| ?(-|–|,|to) ?{_NUMBER}[\])]?)?"
-)
-_STAGE_WORD = re.compile(r"^(stage|grade|class) ?|^p?t(?=[0-4]$)")
-_BELOW_ALL = ("none", "-", "negative", "neg", "trace")
-_SCALES = [
-    ["no", "none", "absent", "normal", "minimal", "mild", "moderate", "severe", "very severe"],
-    [
-        "none",
-        "very low",
-        "low",
-        "normal",
-        "medium",
-        "intermediate",
-        "moderate",
-        "high",
-        "very high",
-    ],
-    ["never", "rarely", "sometimes", "often", "always"],
-    ["very poor", "poor", "fair", "good", "very good", "excellent"],
-    ["0", "i", "ia", "ib", "ii", "iia", "iib", "iii", "iiia", "iiib", "iiic", "iv", "v"],
-]
+_ROW_NAMES = re.compile(r"column 1|Unnamed: 0|\.\.\.1|row\.?names?")
+_MARKS = {"x", "✓", "✔"}
 
 
 def infer_schema(
@@ -66,6 +50,7 @@ def infer_schema(
     kinds: Mapping[Any, KindSpec] | None = None,
     *,
     mask_outliers: bool = True,
+    check_units: bool = True,
 ) -> Schema:
     """Describe every column of `table`. Entries of `kinds` override the inference."""
     table = as_table(table)
@@ -75,7 +60,9 @@ def infer_schema(
     stated = {find_column(table, name): spec for name, spec in (kinds or {}).items()}
     columns, left_out = [], {}
     for name, values in table.items():
-        described = describe_column(values, stated.get(name), mask_outliers=mask_outliers)
+        described = (name not in stated and _bookkeeping(values)) or describe_column(
+            values, stated.get(name), mask_outliers=mask_outliers
+        )
         if isinstance(described, Column):
             columns.append(described)
         else:
@@ -83,6 +70,8 @@ def infer_schema(
     if not columns:
         reasons = "; ".join(f"{name!r} {why}" for name, why in list(left_out.items())[:12])
         raise InputError(f"No column holds a usable variable: {reasons}.")
+    if check_units:
+        _check_units(table, [column for column in columns if column.name not in stated])
     return Schema(columns, left_out)
 
 
@@ -98,10 +87,12 @@ def describe_column(
         check_choice(f"kind, for column {values.name!r}, called", spec, get_args(Kind))
     elif not isinstance(spec, Sequence | None):
         raise InputError(f"The kind of {values.name!r} must be a name or a list, not {spec!r}.")
-    if values.dtype.kind in "mM":
+    if values.dtype.kind == "M":
         return "holds dates"
     if values.dtype == object and not all(isinstance(cell, Hashable) for cell in values):
         return "holds lists or other nested values"
+    if values.dtype.kind == "m":
+        return _describe_durations(values, spec, mask_outliers)
     is_listed = spec is not None and not isinstance(spec, str)
     as_levels = is_listed or spec == "nominal"
     counts = cells.count_levels(values) if as_levels or not cells.holds_numbers(values) else None
@@ -110,6 +101,9 @@ def describe_column(
         return EMPTY
     if counts and is_listed:
         return _with_stated_levels(values.name, counts, cast(Sequence[Any], spec))
+    is_amount = kind == "continuous" or (not as_levels and len(counts or ()) > MOST_ORDINAL_LEVELS)
+    if counts and is_amount and durations.are_durations(counts):
+        return _describe_durations(values, spec, mask_outliers)
     if counts is None or kind == "continuous" or (not as_levels and _is_quantity(values, counts)):
         column = _describe_quantity(values, kind, mask_outliers)
     else:
@@ -124,10 +118,58 @@ def describe_column(
     return column
 
 
+def _bookkeeping(values: pd.Series) -> str | None:
+    """Recognise the columns that an export adds of its own."""
+    if _ROW_NAMES.fullmatch(str(values.name)) and values.dtype.kind == "i" and values.is_unique:
+        return "counts the rows"
+    return "describes REDCap's forms" if is_bookkeeping(values) else None
+
+
+def _check_units(table: pd.DataFrame, columns: list[Column]) -> None:
+    mixed = {}
+    for column in columns:
+        if column.kind == "continuous" and not column.is_duration:
+            numbers = cells.as_numbers(table[column.name].iloc[:: len(table) // _JUDGED_ROWS + 1])
+            numbers = numbers[~np.isnan(numbers) & ~np.isin(numbers, column.missing_codes)]
+            if units := mixed_units(column.name, *np.unique(numbers, return_counts=True)):
+                mixed[column.name] = units
+    if mixed:
+        (name, units), *others = mixed.items()
+        also = f" So may {listing(name for name, _ in others)}." if others else ""
+        raise InputError(
+            f"Column {name!r} seems to mix two units, such as {units}.{also} Convert its values "
+            f"to one unit, or keep it as it is with kinds={{{name!r}: 'continuous'}}."
+        )
+
+
+def _describe_durations(
+    values: pd.Series, spec: KindSpec | None, mask_outliers: bool
+) -> Column | str:
+    if not isinstance(spec, str | None) or spec == "nominal":
+        raise InputError(
+            f"Column {values.name!r} holds durations: its kind is continuous or ordinal."
+        )
+    minutes = durations.as_minutes(values)
+    if np.isnan(minutes).all():
+        return EMPTY
+    if (
+        spec is None
+        and values.dtype.kind != "m"
+        and durations.are_times_of_day(values.name, minutes)
+    ):
+        return "holds times of day (set its kind if they are durations)"
+    # Stating the kind keeps 34 days, which are 48,960 minutes, from being taken for a date.
+    kind = cast(Kind, spec or "continuous")
+    column = _describe_quantity(pd.Series(minutes, name=values.name), kind, mask_outliers)
+    return replace(column, is_duration=True) if isinstance(column, Column) else column
+
+
 def _as_tick(values: pd.Series) -> Column | None:
-    """Read a column of "yes" or blank as yes or no, unless its blanks are few enough to be gaps."""
+    """Read a column of "yes" or blank as yes or no, unless the blanks are few."""
     (tick,) = list(cells.count_levels(values))[:1]
-    if cells.level_key(tick) not in cells.YES | {"x", "✓"} or cells.is_missing(values).mean() < 0.3:
+    key, blank = cells.level_key(tick), cells.is_missing(values).mean()
+    is_mark = key in _MARKS or f"(choice={key})" in cells.level_key(values.name)
+    if not ((is_mark and blank > 0) or (key in cells.YES and blank >= 0.3)):
         return None
     return Column(
         values.name,
@@ -146,6 +188,10 @@ def _is_quantity(values: pd.Series, counts: dict[Any, int]) -> bool:
     numbers, words = [list(filter(test, rows)) for test in (cells.is_number, cells.is_word)]
     if not numbers or sum(bool(_CODE.fullmatch(text)) for text in rows) > 2:
         return False
+    if words and numbered_order(answers(list(rows))):
+        return False
+    if cells.letter_codes(rows):
+        return True
     few = max(1, 0.01 * sum(rows.values()))
     # Chromosomes X and Y are labels like the numbers beside them. "Not done" is not.
     if len(numbers) > MOST_ORDINAL_LEVELS and sum(rows[w] for w in words if len(w) <= 2) <= few:
@@ -161,6 +207,10 @@ def _describe_quantity(values: pd.Series, kind: Kind | None, mask_outliers: bool
         raise InputError(f"Column {values.name!r} holds no numbers, so it cannot be continuous.")
     if len(distinct) < 2:
         return CONSTANT if len(distinct) else EMPTY
+    codes = find_survey_codes(distinct, counts) if mask_outliers else []
+    if codes:
+        is_answer = ~np.isin(distinct, codes)
+        distinct, counts = distinct[is_answer], counts[is_answer]
     span = plausible_range(distinct, counts) if mask_outliers else (distinct[0], distinct[-1])
     distinct = distinct[(distinct >= span[0]) & (distinct <= span[1])]
     is_whole = bool((distinct == np.rint(distinct)).all() and np.abs(span).max() < 2**53)
@@ -174,7 +224,13 @@ def _describe_quantity(values: pd.Series, kind: Kind | None, mask_outliers: bool
         kind = "binary" if len(distinct) == 2 else "ordinal" if is_graded else "continuous"
     levels = [] if kind == "continuous" else distinct.astype(int if is_whole else float).tolist()
     return Column(
-        values.name, kind, levels, span=span, masks_strays=mask_outliers, is_whole=is_whole
+        values.name,
+        kind,
+        levels,
+        span=span,
+        masks_outliers=mask_outliers,
+        is_whole=is_whole,
+        missing_codes=codes,
     )
 
 
@@ -189,12 +245,16 @@ def _describe_category(
             return "holds dates"
         if reason := _named_as_no_variable(values, len(levels)):
             return reason
+        if (
+            len(levels) > MOST_NOMINAL_LEVELS
+            and (units := cells.split_units(map(str, levels))[1])
+            and 1 < len(units) <= 3
+        ):
+            return f"mixes the units {listing(sorted(units))}"
         if len(levels) > max(MOST_ORDINAL_LEVELS, sum(counts.values()) / 2):
             return "holds free text or identifiers"
-    # "Unknown" has no place on a scale, so there it is a gap.
-    graded = [level for level in levels if cells.level_key(level) != "unknown" or len(levels) < 4]
-    order = None if kind == "nominal" else _natural_order(values, graded)
-    if kind == "binary" or (kind is None and len(levels) == 2):
+    order = None if kind == "nominal" else natural_order(values, answers(levels))
+    if kind == "binary" or (kind is None and len(order or levels) == 2):
         return Column(values.name, "binary", order or levels)
     if order:
         return Column(values.name, "ordinal", order)
@@ -230,31 +290,6 @@ def _numbering(values: pd.Series, distinct: np.ndarray) -> str | None:
     return (
         "counts the rows" if is_unique and (is_packed or values.is_monotonic_increasing) else None
     )
-
-
-def _natural_order(values: pd.Series, levels: list[Any]) -> list[Any] | None:
-    """Order the levels of an ordered categorical, a common scale, or ranges such as `[40-50)`."""
-    if isinstance(values.dtype, pd.CategoricalDtype) and values.dtype.ordered:
-        return [level for level in values.dtype.categories.tolist() if level in levels]
-    keys = {level: _STAGE_WORD.sub("", cells.level_key(level)) for level in levels}
-    for scale in _SCALES:
-        if set(keys.values()) <= set(scale):
-            return sorted(levels, key=lambda level: scale.index(keys[level]))
-    if all(not isinstance(level, str) for level in levels):
-        return None
-    starts = {}
-    for level, key in keys.items():
-        if key in _BELOW_ALL:
-            starts[level] = (-1.0, _BELOW_ALL.index(key))
-        elif match := _RANGE.fullmatch(key):
-            starts[level] = (
-                float(match["start"]),
-                {"<": -1, "≤": -1, ">": 1}.get(match["side"], 0),
-            )
-        else:
-            return None
-    is_code = all(key.isdigit() for key in keys.values()) and len(levels) > MOST_ORDINAL_LEVELS
-    return None if is_code else sorted(levels, key=starts.__getitem__)
 
 
 def _with_stated_levels(

@@ -11,8 +11,8 @@ from phenotree.tables.scales import FARTHEST_SCORE, standardised
 
 _MOST_SWEEPS = 20
 _TOLERANCE = 1e-3
-# Isotonic regression ties levels. A share of the univariate scores keeps every level recoverable.
-_UNIVARIATE_SHARES = np.linspace(0.1, 1, 10)
+# Isotonic regression ties levels. A part of the univariate scores keeps every level recoverable.
+_UNIVARIATE_WEIGHTS = np.linspace(0.1, 1, 10)
 
 
 def scale_ordinals(
@@ -21,7 +21,7 @@ def scale_ordinals(
     """Return new level scores for ordinal columns, with the mean and variance of the old.
 
     `ordinals` maps a column of `scores` to its rows' codes and its levels' univariate scores.
-    Gaps count as the column's mean, so they add nothing to any correlation.
+    Missing values count as the column's mean, so they add nothing to any correlation.
     """
     unit = np.asfortranarray(_unit_columns(scores))
     best = {index: start for index, (_, start) in ordinals.items()}
@@ -49,8 +49,8 @@ def _respace(start: np.ndarray, levels: np.ndarray, target: np.ndarray) -> np.nd
         return start
     mean = np.average(start, weights=counts)
     deviation = np.sqrt(np.average((start - mean) ** 2, weights=counts))
-    for share in _UNIVARIATE_SHARES:
-        blend = (1 - share) * standardised(fitted, counts) + share * standardised(start, counts)
+    for weight in _UNIVARIATE_WEIGHTS:
+        blend = (1 - weight) * standardised(fitted, counts) + weight * standardised(start, counts)
         respaced = mean + deviation * standardised(blend, counts)
         # Two variables that share a rare level would otherwise push it out without limit.
         if np.abs(respaced - mean).max() <= FARTHEST_SCORE:

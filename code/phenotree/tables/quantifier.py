@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from phenotree.storage.archive import storable
@@ -15,14 +14,17 @@ from phenotree.tables.kinds import KindSpec, infer_schema
 from phenotree.tables.optimal_scaling import scale_ordinals
 from phenotree.tables.scales import ContinuousScale, DummyScale, LevelScale, Scale
 from phenotree.tables.schema import Column, Schema
+from phenotree.tables.transformer import TableTransformer
 
 _OPTIMAL_SCALING_ROWS = 20_000
 _RELIABLE_DIGITS = 13
 
 
 @storable("Quantifier", "kinds optimal_scaling standardise", fitted="schema_ scales_")
-class Quantifier(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
-    """Score binary, ordinal, continuous and nominal columns on a common scale. Gaps stay gaps.
+class Quantifier(TableTransformer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    """Score binary, ordinal, continuous and nominal columns on a common scale.
+
+    Missing values stay missing, and `inverse_transform` gives the table back.
 
     Parameters
     ----------
@@ -39,6 +41,14 @@ class Quantifier(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         The kind of each column that is scored.
     left_out_
         The reason for each column that is not, such as dates or free text.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import phenotree as pt
+    >>> table = pd.DataFrame({"pain": ["mild", "severe", "moderate", None]})
+    >>> pt.Quantifier().fit_transform(table)["pain"].round(2).tolist()
+    [-0.97, 0.97, 0.0, nan]
     """
 
     def __init__(
@@ -53,8 +63,9 @@ class Quantifier(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         self.standardise = standardise
 
     def fit(self, table: pd.DataFrame, y: object = None) -> Self:
-        # Stray codes are kept here so that every value has a way back. Imputers and models,
-        # which bring their own schema, treat them as gaps.
+        """Infer the kinds of a raw table's columns, and learn their scores. `y` is ignored."""
+        # Codes such as -999 are kept here so that every value has a way back. Imputers and models,
+        # which bring their own schema, treat them as missing.
         schema = infer_schema(table, self.kinds, mask_outliers=False)
         return self.fit_codes(schema, schema.encode(table))
 
@@ -69,8 +80,9 @@ class Quantifier(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         """Return to original units. A score between two levels gives the nearer."""
         check_is_fitted(self)
         names = self.get_feature_names_out()
-        if not isinstance(scores, pd.DataFrame):
-            scores = pd.DataFrame(scores, columns=names)
+        scores = (
+            as_table(scores) if hasattr(scores, "columns") else pd.DataFrame(scores, columns=names)
+        )
         ordered = scores[[find_column(scores, name) for name in names]]
         codes = self.unscore(ordered.to_numpy(dtype=float))
         for index, column in enumerate(self.schema_.columns):
@@ -79,16 +91,13 @@ class Quantifier(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         return self.schema_.decode(codes, scores.index)
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        """Return the names of the scores."""
         names = [name for column in self.schema_.columns for name in _score_names(column)]
         return np.array(names, dtype=object)
 
     @property
     def kinds_(self) -> dict[Hashable, str]:
         return {column.name: column.kind for column in self.schema_.columns}
-
-    @property
-    def left_out_(self) -> dict[Hashable, str]:
-        return self.schema_.left_out
 
     @property
     def blocks(self) -> list[slice]:

@@ -17,7 +17,7 @@ _REACHES = 2.0 ** np.arange(3, -7, -1)
 
 
 def normal_scores(counts: np.ndarray) -> np.ndarray:
-    """Score ordered levels by the normal quantile at the middle of each level's share.
+    """Score ordered levels by the normal quantile at the middle of each level's rows.
 
     A level held by 1% of the rows scores 2.6, where z-scoring would put it at 9.9.
     """
@@ -76,12 +76,14 @@ class DummyScale:
         scores[np.isnan(codes)] = np.nan
         return scores
 
-    def shares(self, scores: np.ndarray) -> np.ndarray:
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """Read estimated scores as each level's probability, which may stray outside 0 to 1."""
         return (scores - self.absent) / (self.present - self.absent)
 
     def unscore(self, scores: np.ndarray) -> np.ndarray:
-        return np.where(np.isnan(scores).any(axis=1), np.nan, self.shares(scores).argmax(axis=1))
+        return np.where(
+            np.isnan(scores).any(axis=1), np.nan, self.probabilities(scores).argmax(axis=1)
+        )
 
 
 @storable("ContinuousScale", "mean deviation anchor reach")
@@ -148,8 +150,8 @@ def _gentlest_compression(ordered: np.ndarray) -> tuple[float, float]:
     distinct = np.unique(ordered)
     reaches = (_quantile(distinct, 0.75) - _quantile(distinct, 0.25)) * _REACHES
     trials = []
-    for share in (0.01 if _shape(ordered)[0] > 0 else 0.99, 0.5):
-        anchor = _quantile(ordered, share)
+    for proportion in (0.01 if _shape(ordered)[0] > 0 else 0.99, 0.5):
+        anchor = _quantile(ordered, proportion)
         wildness = _wildness(np.arcsinh((ordered - anchor) / reaches[:, None]))
         if wildness.min() <= 1:
             return anchor, reaches[np.argmax(wildness <= 1)]
@@ -159,8 +161,8 @@ def _gentlest_compression(ordered: np.ndarray) -> tuple[float, float]:
     return min(trials)[1:]
 
 
-def _quantile(ordered: np.ndarray, share: float) -> float:
-    return ordered[round(share * (len(ordered) - 1))]
+def _quantile(ordered: np.ndarray, proportion: float) -> float:
+    return ordered[round(proportion * (len(ordered) - 1))]
 
 
 def _wildness(values: np.ndarray) -> np.ndarray:

@@ -1,11 +1,13 @@
 """A table's columns as numeric codes, and the way back.
 
 Codes are the common currency of quantifiers and imputers: a float matrix with a column for each
-variable, holding the value of a continuous cell, the level number of any other, and NaN for a gap.
+variable, holding the value of a continuous cell, the level number of any other, and NaN if it is
+missing.
 """
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -13,14 +15,27 @@ import pandas as pd
 from pandas.api.extensions import take
 
 from phenotree.storage.archive import storable
-from phenotree.tables.cells import NO, YES, as_numbers, distinct, is_missing, level_key
+from phenotree.tables.cells import (
+    NO,
+    YES,
+    as_numbers,
+    distinct,
+    is_missing,
+    level_key,
+    without_sas_zeros,
+)
+from phenotree.tables.durations import as_minutes
 from phenotree.tables.io.reading import as_table, find_column
 from phenotree.tables.outliers import is_code, limits
 
 Kind = Literal["binary", "ordinal", "continuous", "nominal"]
 
 
-@storable("Column", "name kind levels pooled span masks_strays is_whole is_tick")
+@storable(
+    "Column",
+    "name kind levels pooled span masks_strays=masks_outliers is_whole is_tick "
+    "missing_codes is_duration",
+)
 @dataclass(frozen=True)
 class Column:
     """One variable: its kind, and the values it took in the training rows."""
@@ -33,22 +48,32 @@ class Column:
     pooled: Sequence[Any] = ()
     #: Lowest and highest plausible value, for a column of quantities.
     span: tuple[float, float] | None = None
-    #: Whether codes such as -999 count as gaps, and extremes are held near `span`.
-    masks_strays: bool = False
+    #: Whether codes such as -999 count as missing, and extremes are clipped near `span`.
+    masks_outliers: bool = False
     is_whole: bool = False
     #: Whether the column is a tick or a blank, so that a blank is its first level.
     is_tick: bool = False
+    #: A survey's numbers for "refused", "don't know" and the like.
+    missing_codes: Sequence[float] = ()
+    #: Whether the cells are durations, which are counted in minutes.
+    is_duration: bool = False
+
+    def numbers(self, cells: pd.Series) -> np.ndarray:
+        """Return the cells of a column of quantities as floats, with nothing masked or clipped."""
+        return as_minutes(cells) if self.is_duration else as_numbers(cells)
 
     def encode(self, cells: pd.Series) -> np.ndarray:
-        """Return the codes of `cells`. What this column cannot hold becomes a gap."""
+        """Return the codes of `cells`. What this column cannot hold is missing."""
         if self.span is None:
             codes = self._encode_text(cells)
             return np.where(is_missing(cells), 0, codes) if self.is_tick else codes
-        numbers = as_numbers(cells)
+        numbers = self.numbers(cells)
         if self.kind == "binary":  # A third value has no place between the two.
-            is_high = numbers == self.levels[1]
-            return np.where(is_high | (numbers == self.levels[0]), is_high, np.nan)
-        if self.masks_strays:
+            low, high = without_sas_zeros(np.array(self.levels, dtype=float))
+            return np.where((numbers == high) | (numbers == low), numbers == high, np.nan)
+        if self.missing_codes:
+            numbers[np.isin(numbers, self.missing_codes)] = np.nan
+        if self.masks_outliers:
             numbers[is_code(numbers, self.span, is_whole=self.is_whole)] = np.nan
             np.clip(numbers, *limits(self.span), out=numbers)
         if self.kind == "continuous":
@@ -61,7 +86,7 @@ class Column:
         if self.kind == "continuous":
             return codes
         positions = np.where(np.isnan(codes), -1, np.rint(codes)).astype(np.intp)
-        is_numeric = all(type(level) in (int, float, bool) for level in self.levels)
+        is_numeric = all(isinstance(level, Real | np.bool_) for level in self.levels)
         return take(
             np.array(self.levels, None if is_numeric else object), positions, allow_fill=True
         )
@@ -122,16 +147,16 @@ class Schema:
         return pd.DataFrame(decoded, index=index)
 
     def clipped(self, codes: np.ndarray) -> np.ndarray:
-        """Mark cells that were so extreme that they count as less than they are."""
+        """Mark the cells that were so extreme that `encode` clipped them."""
         marks = np.zeros(codes.shape, dtype=bool, order="F")
         for column, values, marked in zip(self.columns, codes.T, marks.T, strict=True):
-            if column.kind == "continuous" and column.span and column.masks_strays:
+            if column.kind == "continuous" and column.span and column.masks_outliers:
                 low, high = limits(column.span)
                 marked[:] = (values == low) | (values == high)
         return marks
 
     def unrecognised(self, table: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
-        """Mark cells that hold something but were coded as gaps: new levels, strays and words."""
+        """Mark cells that hold something but were coded as missing: new levels, codes, words."""
         marks = np.isnan(codes)
         for column, marked in zip(self.columns, marks.T, strict=True):
             if len(rows := np.flatnonzero(marked)):

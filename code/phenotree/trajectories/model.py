@@ -213,7 +213,8 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
 
     def fit_imputer(self, table: Table) -> Self:
         """Learn to impute the missing values."""
-        self.imputer_ = self._chain.impute(self.screening_.schema, self.fitting_rows(table)[0])
+        codes = self.fitting_rows(table)[0]
+        self.imputer_ = self._chain.impute(self.screening_.schema, codes).fit_skips(codes)
         return self
 
     def fit_tree(self, table: Table) -> Self:

@@ -48,18 +48,10 @@ SAVED_AS = {
     "full stop": CLEAN.replace("Male", "Male.", 1).encode(),
     "spellings": CLEAN.replace("Male", "MALE ", 1).encode(),
     **{
-        gap: CLEAN.replace("008,", f"008,{gap}").encode() for gap in ["NA", "N/A", "?", ".", "null"]
+        missing: CLEAN.replace("008,", f"008,{missing}").encode()
+        for missing in ["NA", "N/A", "?", ".", "null"]
     },
 }
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="table.csv", **options):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return pt.read_table(tmp_path / name, **options)
-
-    return read
 
 
 @pytest.mark.parametrize("form", SAVED_AS)
