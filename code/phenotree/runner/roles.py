@@ -23,7 +23,8 @@ def role_parameters(flags: Mapping[str, Any], studies: list[Study]) -> dict[str,
         raise InputError(
             "Column roles, such as --id and --outcome, need --table or one named study."
         )
-    known, parameters = settable(studies[0]), {}
+    known = settable(studies[0])
+    parameters: dict[str, Any] = {}
     names = {flag: known.keys() & _PARAMETERS.get(flag, [flag]) for flag in flags}
     for flag, value in given.items():
         if not names[flag]:

@@ -45,7 +45,7 @@ class Step:
         for source, _ in _sources(self.notebook):
             with suppress(SyntaxError):  # Prose, or a cell with IPython's own syntax.
                 nodes += ast.walk(ast.parse(source))
-        bound = {}
+        bound: dict[str, str] = {}
         for node in nodes:
             if isinstance(node, ast.Import | ast.ImportFrom):
                 prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
