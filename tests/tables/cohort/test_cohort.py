@@ -197,3 +197,16 @@ def test_copies_share_a_group_and_natural_ties_do_not(visits):
     assert Cohort.of(findings.assign(age=rng.integers(20, 90, 500))).n_copies == 0
     measured = pd.DataFrame(rng.normal(100, 20, (3000, 3)).round())
     assert (measured.duplicated().any(), Cohort.of(measured).n_copies) == (True, 0)
+
+
+def test_a_redcap_export_gives_every_visit_its_patients_outcome(tmp_path):
+    zero = "5.397605e-79"  # As SAS transport files are often converted.
+    (tmp_path / "export.csv").write_text(
+        "record_id,redcap_repeat_instrument,redcap_repeat_instance,age,alive,urea\n"
+        f"A,,,65,{zero},\nA,labs,1,,,7.2\nA,labs,2,,,7.9\nA,labs,3,,,9.4\n"
+        "B,,,51,1,\nB,labs,1,,,4.1\n"
+    )
+    table = pt.read_table(tmp_path / "export.csv")
+    cohort = Cohort.of(table, id="record_id", outcomes="alive", visit="redcap_repeat_instance")
+    assert cohort.endpoints[0].values.tolist() == [1, 1, 1, 0]
+    assert risk(cohort) == pytest.approx(0.5)
