@@ -85,8 +85,9 @@ def peers():
     ours = timed(fit_lasso, rows, labels, np.random.default_rng(0), tuning=scenario.tuning)[1]
     rows = rows.sorted_indices()
     rows.indices, rows.indptr = rows.indices.astype(np.int32), rows.indptr.astype(np.int32)
-    lasso = LogisticRegression(penalty="l1", solver="liblinear", random_state=0)
-    search = GridSearchCV(lasso, {"C": scenario.tuning.grid}, scoring="balanced_accuracy")
+    lasso = LogisticRegression(l1_ratio=1, solver="liblinear", random_state=0)
+    alphas = 1 / np.array(scenario.tuning.grid)
+    search = GridSearchCV(lasso, {"alpha": alphas}, scoring="balanced_accuracy")
     peer = timed(search.fit, StandardScaler(with_mean=False).fit_transform(rows), labels)[1]
     compare("The tuned lasso", ours, peer, "liblinear")
     print(f"One whole repetition: {timed(scenario.run, 0)[1]:.2f} s")

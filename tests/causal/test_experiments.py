@@ -104,7 +104,7 @@ def test_the_lasso_is_scikit_learns_on_scaled_columns():
     rows, labels, *_ = ageing(0.7).cohort("source", 0)
     model = fit_lasso(rows, labels, np.random.default_rng(0), tuning=Tuning(grid=(0.05,)))
     scaled = StandardScaler().fit_transform(rows)
-    peer = LogisticRegression(penalty="l1", C=0.05, solver="saga", tol=1e-8).fit(scaled, labels)
+    peer = LogisticRegression(l1_ratio=1, alpha=20, solver="saga", tol=1e-8).fit(scaled, labels)
     assert model.predict(rows) == pytest.approx(peer.predict_proba(scaled)[:, 1], abs=2e-3)
 
 

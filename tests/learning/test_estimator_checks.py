@@ -16,9 +16,6 @@ EXEMPT = {
     "check_fit2d_1sample": OWN_WORDS,
     "check_fit2d_predict1d": OWN_WORDS,
     "check_fit1d": "a single column may be given as a vector",
-    "check_estimator_sparse_array": "a sparse matrix is no table",
-    "check_estimator_sparse_matrix": "a sparse matrix is no table",
-    "check_classifier_data_not_an_array": "a table is a data frame or an array",
 }
 
 

@@ -169,7 +169,7 @@ def forest_settings(comparison: Comparison) -> Figure:
     sns.heatmap(
         shortfall.to_numpy(), cmap="Blues_r", vmin=0, ax=axes,
         xticklabels=names, yticklabels=[NAMES[method] for method in means.index],
-        cbar_kws={"label": "MCC below the method's best", "aspect": 30, "pad": 0.015},
+        cbar_kws={"label": "MCC below the\nmethod's best", "aspect": 30, "pad": 0.015},
     )  # fmt: skip
     axes.tick_params(rotation=0)
     best = shortfall.to_numpy().argmin(axis=1)

@@ -211,7 +211,7 @@ def _best_split(
     best, threshold, missing_go_left = 0.0, 0, False
     below = 0
     while occupied:
-        level = _trailing_zeros(occupied)
+        level: Any = _trailing_zeros(occupied)
         occupied &= occupied - np.uint64(1)
         below += histogram[level]
         histogram[level] = 0
@@ -269,7 +269,7 @@ def _next_below(state: np.ndarray, limit: int) -> int:
 
 
 @intrinsic
-def _trailing_zeros(context: Any, bits: Any = None) -> Any:
+def _trailing_zeros(typing_context: Any, bits: Any = None) -> Any:
     """Count the zeros below the lowest bit that is set, in one machine instruction."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.special import expit, logit
 
@@ -69,9 +68,9 @@ def fit_logistic(
     rows: np.ndarray,
     labels: np.ndarray,
     *,
-    ridge: ArrayLike = 0.0,
-    lasso: ArrayLike = 0.0,
-    nonnegative: ArrayLike = False,
+    ridge: float | np.ndarray = 0.0,
+    lasso: float | np.ndarray = 0.0,
+    nonnegative: bool | np.ndarray = False,
     weights: np.ndarray | None = None,
     start: Logistic | None = None,
     tolerance: float = 1e-8,

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from phenotree.learning.experts.expert import whole
-from phenotree.stats.logistic import fit_logistic, largest_penalty, logistic_path
+from phenotree.stats.logistic import Logistic, fit_logistic, largest_penalty, logistic_path
 from phenotree.storage.archive import storable
 
 Generator = np.random.Generator
@@ -37,7 +37,8 @@ def bayesian_logistic(
 
     That is a normal prior of unknown variance, which EM estimates from the weight and its spread.
     """
-    information, fits, model = len(rows) * labels.var() * rows.var(axis=0), [], None
+    information, fits = len(rows) * labels.var() * rows.var(axis=0), []
+    model = Logistic(logit(labels.mean()), np.zeros(rows.shape[1]))
     for scale in scales:
         precision = np.full(rows.shape[1], scale**-2)
         for _step in range(4):
