@@ -119,6 +119,15 @@ def test_durations_score_as_their_minutes(spell):
     assert imputed in (MINUTES.max(), pd.Timedelta(minutes=MINUTES.max()))
 
 
+def test_a_word_among_durations_is_missing():
+    cells = pd.Series(["cancelled", *(f"{n // 60}:{n % 60:02}" for n in MINUTES)])
+    np.testing.assert_array_equal(column_of(cells).encode(cells), [np.nan, *MINUTES])
+
+
+def test_a_word_processors_dash_makes_no_new_level():
+    assert len(column_of(["1 - Never", "2 - Often", "2 – Often"]).levels) == 2
+
+
 def test_times_of_day_are_left_out():
     clock = [f"{8 + n % 9}:{n:02}" for n in range(40)]
     schema = infer_schema(pd.DataFrame({"arrival_time": clock, "arrival_to_ct": clock}))

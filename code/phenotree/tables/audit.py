@@ -12,7 +12,7 @@ import pandas as pd
 from phenotree.core.errors import listing
 from phenotree.stats.disclosure import count_text
 from phenotree.stats.estimates import auc, wilson_interval
-from phenotree.tables.cells import as_numbers, is_missing
+from phenotree.tables.cells import is_missing
 from phenotree.tables.cohort import Cohort
 from phenotree.tables.outcomes import Outcome
 from phenotree.tables.outliers import limits
@@ -89,7 +89,7 @@ def _suspicious(column: Column, cells: pd.Series, codes: np.ndarray) -> Iterator
     if column.span is None:
         return
     dropped = np.isnan(codes) & ~is_missing(cells)
-    numbers = as_numbers(cells)
+    numbers = column.numbers(cells)
     if (words := dropped & np.isnan(numbers)).any():
         yield Note(column.name, "text among numbers", f"{_rows(words)}, treated as missing.")
     if (outliers := dropped & ~words).any():

@@ -36,7 +36,7 @@ _MISSING_AMONG_NUMBERS = frozenset(
 )
 _NON_ANSWER = re.compile(
     r"unk(nown)?|missing.*|refus(ed|al).*|declined( to .*)?|prefer(s|red)? not.*|skipped|dk|nk"
-    r"|(do|does|did) ?n[o'’]?t (know|remember|recall|answer).*"
+    r"|(do|does|did) ?n[o']?t (know|remember|recall|answer).*"
     r"|no (answer|response|data|information)"
     r"|not (known|sure|recorded|reported|stated|specified|documented|collected|asked|answered"
     r"|ascertained|assessed|evaluated|measured|weighed|tested|done|available|applicable)"
@@ -49,6 +49,7 @@ _MEASURE = re.compile(r"(?P<number>.*?\d)(?: |(?=[°€]|[a-zµ]{2}))(?P<unit>(?
 _PRICE = re.compile(r"(?P<unit>[$€£¥]) ?(?P<number>.+)")
 _LAST_STOP = re.compile(r"(?<=[^\W\d])\.$")
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\u200b\ufeff]")
+_TYPEWRITER = str.maketrans("–—’", "--'")
 # AA, Aa and aa are three genotypes, whereas II and ii are one stage.
 _GENOTYPE = re.compile(r"([a-hj-z])\1", re.IGNORECASE)
 
@@ -116,7 +117,7 @@ def level_key(value: object) -> str:
         float(value).is_integer() or _SAS_ZERO[0] < float(value) < _SAS_ZERO[1]
     ):
         value = int(value)
-    text = " ".join(unicodedata.normalize("NFKC", str(value)).split())
+    text = " ".join(unicodedata.normalize("NFKC", str(value)).translate(_TYPEWRITER).split())
     return text if _GENOTYPE.fullmatch(text) else _LAST_STOP.sub("", text.casefold())
 
 

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ _FORMS = (
         rf"(?:(?P<seconds>{_AMOUNT}) ?s(?:ec(?:ond)?s?)?)?"
     ),
 )
+_TEXTS_TO_A_SLIP = 20
 _MOMENT = re.compile(
     r"(?i)start|(?<![a-z])end|arriv|admi[st]|discharge|onset|collect|drawn?|sampl|visit|clock"
     r"|stamp|of.day|bed.?time|wake|[\W_]at$"
@@ -40,11 +42,11 @@ def minutes(value: object) -> float:
 
 def are_durations(levels: Iterable[object]) -> bool:
     """Say whether text holds durations. With one unit throughout, it is a plain amount."""
-    texts = [text for text in map(str, levels) if cells.is_word(text) or cells.is_number(text)]
-    # Text of any other kind is turned down at its first cell.
-    if not texts or any(math.isnan(minutes(text)) for text in texts):
-        return False
-    return len(cells.split_units(texts)[1]) != 1
+    texts = list(map(str, levels))
+    unread = (text for text in texts if math.isnan(minutes(text)) and not cells.is_non_answer(text))
+    slips = len(texts) // _TEXTS_TO_A_SLIP
+    # Text of any other kind is turned down after a few cells.
+    return len(list(islice(unread, slips + 1))) <= slips and len(cells.split_units(texts)[1]) != 1
 
 
 def are_times_of_day(name: object, numbers: np.ndarray) -> bool:

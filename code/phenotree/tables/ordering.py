@@ -11,7 +11,7 @@ MOST_ORDINAL_LEVELS = 10
 
 _NUMBER = r"\d+(\.\d+)?"
 _RANGE = re.compile(
-    rf"(?P<side>[<≤>≥]?)=? ?[\[(]?(?P<start>{_NUMBER})(\+| or more| ?(-|–|,|to) ?{_NUMBER}[\])]?)?"
+    rf"(?P<side>[<≤>≥]?)=? ?[\[(]?(?P<start>{_NUMBER})(\+| or more| ?(-|,|to) ?{_NUMBER}[\])]?)?"
 )
 _STAGE_WORD = re.compile(r"^(stage|grade|class) ?|^p?t(?=[0-4]$)")
 _BELOW_ALL = ("none", "-", "negative", "neg", "trace")
@@ -64,7 +64,7 @@ _SCALES = [
 # "1 - Never", "(1) Never", "1=Never" and "Never (1)". A bare number may stand between anchors.
 _NUMBERED = (
     re.compile(
-        r"[\[(]?(?P<number>-?\d+)(?P<mark> ?[=:)\]]|[.,](?!\d)| [-–—]|[-–— ]) ?"
+        r"[\[(]?(?P<number>-?\d+)(?P<mark> ?[=:)\]]|[.,](?!\d)| -|[- ]) ?"
         r"(?P<label>.*[^\W\d].*)"
     ),
     re.compile(r"(?P<label>[^\W\d].*?)(?P<mark> ?[\[(=]) ?(?P<number>-?\d+)[\])]?"),
@@ -93,7 +93,7 @@ def natural_order(values: pd.Series, levels: list[Any]) -> list[Any] | None:
         return sorted(levels, key=lambda level: keys[level] in cells.YES)
     if all(not isinstance(level, str) for level in levels):
         return None
-    if durations.are_durations(levels):
+    if len(levels) <= MOST_ORDINAL_LEVELS and durations.are_durations(levels):
         return sorted(levels, key=durations.minutes)
     return _order_of_ranges(keys) or numbered_order(levels)
 

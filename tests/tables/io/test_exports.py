@@ -46,6 +46,7 @@ def test_what_r_writes_is_read_back(tmp_path):
         '"age"\t"crp"\n"1"\t61\t\n"2"\t45\t\n',
         '"age" "crp"\n"1" 61 \n"2" 45 2.5\n',
         "age,crp\nann,61,\nbob,45,2.5\n",
+        "age,crp,\n1,61,,\n2,45,2.5,\n",
         "age,crp\n61,1,\n45,2.5,\n",
         "id   age  crp\nP1    61  0.5\nP22   45 12.5\n",
     ],

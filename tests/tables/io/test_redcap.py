@@ -10,7 +10,7 @@ def rows(table):
     return table.to_csv(index=False, header=False, float_format="%g").split()
 
 
-@pytest.mark.parametrize("keys", [RAW, LABELLED])
+@pytest.mark.parametrize("keys", [RAW, LABELLED, RAW.upper()])
 def test_baseline_values_reach_each_visit(read, keys):
     table = read(
         f"{keys},age,crp\n1,,,61,\n1,labs,1,,2.5\n1,labs,2,,\n2,,,45,\n3,,,,\n3,labs,1,,4\n"
@@ -18,6 +18,16 @@ def test_baseline_values_reach_each_visit(read, keys):
     assert rows(table) == ["1,labs,1,61,2.5", "1,labs,2,61,", "2,,,45,", "3,labs,1,,4"]
     assert "'age'" in table.attrs["notes"][0]
     assert rows(read(table.to_csv(index=False))) == rows(table)
+
+
+def test_a_data_access_group_makes_no_visit_of_the_baseline_row(read):
+    table = read(f"{RAW},redcap_data_access_group,age,crp\n1,,,york,61,\n1,labs,1,york,,2\n")
+    assert rows(table) == ["1,labs,1,york,61,2"]
+
+
+def test_the_columns_may_have_been_moved(read):
+    table = read("age,redcap_repeat_instance,record_id,crp\n61,,1,\n,1,1,2\n")
+    assert rows(table) == ["61,1,1,2"]
 
 
 def test_instruments_that_repeat_together_are_joined(read):

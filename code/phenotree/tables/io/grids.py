@@ -54,7 +54,7 @@ def read_text_grid(
     text = text[sum(map(len, islice(_lines(text), above))) :]
     body = _parse_body(text, delimiter, width, above, notes)
     if width > len(names):
-        names = ["", *names] if _has_row_names(body, text) else [*names, ""]
+        names = ["", *names] if _has_row_names(names, body, text) else [*names, ""]
     return body.set_axis(names[:width], axis="columns"), delimiter
 
 
@@ -135,9 +135,10 @@ def _body_width(names: list[str], rows: list[list[str]]) -> int:
     return width if width <= len(names) + 1 and not "".join(names[width:]).strip() else len(names)
 
 
-def _has_row_names(body: pd.DataFrame, text: str) -> bool:
+def _has_row_names(names: list[str], body: pd.DataFrame, text: str) -> bool:
     """Say whether the field without a name is R's row name, or follows a closing separator."""
-    first, last = body.iloc[:, 0], body.iloc[:, -1].str.strip()
+    # A separator that closes every line closes the header too.
+    first, last = body.iloc[:, 0], body.iloc[:, -1 if names[-1].strip() else -2].str.strip()
     if (last == "").all():  # R quotes a row's number, and no other number.
         return bool(re.match(r'"\d+".*[,;\t]-?[\d.]+[,;\t]', text))
     return first[first != ""].is_unique or bool((last[first != ""] != "").all())

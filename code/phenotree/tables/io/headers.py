@@ -7,6 +7,7 @@ import pandas as pd
 from phenotree.core import limits
 from phenotree.core.errors import InputError, listing
 from phenotree.tables.cells import as_text
+from phenotree.tables.io.redcap import is_export_of_labels
 
 _NUMBER = re.compile(r"[<>+-]?[\d.,]*\d(e[+-]?\d+)?", re.IGNORECASE)
 
@@ -49,7 +50,7 @@ def find_names(
     # A header may leave its first column unnamed. One that lacks more may be a row of group names.
     names_all_but_first = len(rows[header]) < width or not rows[header][0].strip()
     lacks_names = len(set(filled[header])) < width - names_all_but_first
-    if "Complete?" not in top and (lacks_names or (width <= 3 and len(rows[header]) < width)):
+    if not is_export_of_labels(top) and (lacks_names or (width <= 3 and len(rows[header]) < width)):
         later = range(header + 1, min(header + 8, len(rows)))
         wordy = [i for i in later if not numbers[i] and _could_be_names(filled[i], filled[i + 1 :])]
         header = max([header, *wordy], key=lambda index: len(set(filled[index])))

@@ -6,7 +6,7 @@ of a repeating instrument or event. A row is blank in the fields of every other 
 
 import re
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,15 +15,19 @@ import pandas as pd
 from phenotree.core.errors import listing
 from phenotree.tables import cells
 
-# As an export of raw data names them, and as one of labels does.
-_STRUCTURE = {
-    "event": ("redcap_event_name", "Event Name"),
-    "instrument": ("redcap_repeat_instrument", "Repeat Instrument"),
-    "instance": ("redcap_repeat_instance", "Repeat Instance"),
+# As an export of raw data names them, and as one of labels does, by `_key`.
+_EVENT = ("redcap event name", "event name")
+_INSTRUMENT = ("redcap repeat instrument", "repeat instrument")
+_INSTANCE = ("redcap repeat instance", "repeat instance")
+# Other tables have event names too.
+_BOOKKEEPING = {_EVENT[0], *_INSTRUMENT, *_INSTANCE}
+_IN_EVERY_ROW = {
+    f"{prefix}{name}"
+    for prefix in ("", "redcap ")
+    for name in ("data access group", "survey identifier")
 }
-_STRUCTURAL_NAMES = {name for names in _STRUCTURE.values() for name in names}
-_SIGNATURE = {"redcap_event_name", "Record ID", "Complete?", *_STRUCTURE["instrument"]}
-_STATUS_NAME = re.compile(r"Complete\?( \(\d+\)|\.\d+)?|\w+_complete")
+_RECORD, _STATUS = "record id", "complete?"
+_STATUS_NAME = re.compile(r"(?i)complete\?( \(\d+\)|\.\d+)?|\w+_complete")
 _STATUSES = {"incomplete", "unverified", "complete"}
 _CHECKBOX_NAME = re.compile(r"___\w+$|\(choice=.*\)")
 _ARM = r"_arm_\d+$| \(Arm \d+.*\)$"
@@ -39,9 +43,13 @@ class _Layout(NamedTuple):
     instance: Hashable | None
 
 
+def is_export_of_labels(names: Iterable[Hashable]) -> bool:
+    return _STATUS in map(_key, names)
+
+
 def distinct_names(names: list[str]) -> list[str]:
     """Number the names that an export of labels repeats, as it does "Complete?" for each form."""
-    if "Complete?" not in names:
+    if not is_export_of_labels(names):
         return names
     seen: Counter[str] = Counter()
     numbered = []
@@ -54,7 +62,7 @@ def distinct_names(names: list[str]) -> list[str]:
 def is_bookkeeping(column: pd.Series) -> bool:
     """Say whether a column describes REDCap's forms, and not the patient."""
     name = str(column.name)
-    if name in _STRUCTURAL_NAMES - {"Event Name"}:
+    if _key(name) in _BOOKKEEPING:
         return True
     if not _STATUS_NAME.fullmatch(name):
         return False
@@ -73,13 +81,13 @@ def one_row_a_visit(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     keys = _sorted_keys(table, layout)
     if keys.duplicated().any() or (keys["record"] < 0).any() or keys["record"].is_unique:
         return table
-    fields = _without_stray_unchecked(
-        table.drop(columns=[n for n in layout if n]).loc[keys.index], keys
-    )
+    # REDCap writes these in every row of a record.
+    fixed = [name for name in table if name in layout or _key(name) in _IN_EVERY_ROW]
+    fields = _without_stray_unchecked(table.drop(columns=fixed).loc[keys.index], keys)
     recorded = fields.notna()
     within_event = _carry_to_instances(fields, keys)
     across_events = _carry_to_later_events(fields, keys, recorded)
-    rows = pd.concat([table.loc[keys.index, [n for n in layout if n]], fields], axis="columns")
+    rows = pd.concat([table.loc[keys.index, fixed], fields], axis="columns")
 
     # A row that has handed on all it holds is no visit.
     is_last = ~keys["record"].duplicated(keep="last")
@@ -92,13 +100,22 @@ def one_row_a_visit(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     return rows[table.columns].reset_index(drop=True)
 
 
+def _key(name: Hashable) -> str:
+    return str(name).lower().replace("_", " ")
+
+
 def _find_layout(table: pd.DataFrame) -> _Layout | None:
-    names = list(table.columns)
-    found = [next((name for name in pair if name in names), None) for pair in _STRUCTURE.values()]
-    if not any(found) or _SIGNATURE.isdisjoint(names):
+    names = {_key(name): name for name in table.columns}
+    event, instrument, instance = (
+        names.get(raw, names.get(label)) for raw, label in (_EVENT, _INSTRUMENT, _INSTANCE)
+    )
+    structure = [name for name in (event, instrument, instance) if name]
+    if not structure or names.keys().isdisjoint({*_BOOKKEEPING, _RECORD, _STATUS}):
         return None
-    first = min(names.index(name) for name in found if name)
-    return _Layout(names[first - 1], *found) if first else None
+    # A project may rename the record's id, which is exported just before these columns.
+    before = table.columns[: min(map(table.columns.get_loc, structure))]
+    record = names.get(_RECORD, before[-1] if len(before) else None)
+    return _Layout(record, event, instrument, instance) if record else None
 
 
 def _sorted_keys(table: pd.DataFrame, layout: _Layout) -> pd.DataFrame:
