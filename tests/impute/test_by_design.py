@@ -34,6 +34,7 @@ def test_no_imputer_answers_a_skipped_question(name):
     "gate",
     [("diabetes", 0, 1), ("SMQ020", 2, 1), ("drinks", False, True), ("sex", "M", "F"),
      ("menopause", "yes", "no"), ("tobacco", "Never smoked", "Smokes"),
+     ("in_hospital_last_year", 0, 1), ("statin_taken", "N", "Y"),
      ("births", 0, ROWS % 11 + 1), ("smoking", np.where(ROWS % 2, "never", "former"), "current")],
 )  # fmt: skip
 def test_any_answer_that_rules_a_question_out_is_found(gate):

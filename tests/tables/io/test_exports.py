@@ -134,6 +134,14 @@ def test_polars_and_arrow_tables_are_matched_by_name(fork, fork_model, convert):
     pd.testing.assert_frame_equal(fork_model.transform(swapped), fork_model.transform(table))
 
 
+def test_a_principal_tree_matches_polars_columns_by_name():
+    points = pl.DataFrame(np.random.default_rng(0).normal(size=(50, 2)), schema=["x", "y"])
+    tree = pt.PrincipalTree(n_nodes=4).fit(points)
+    assert (
+        tree.predict(points.select("y", "x")).tolist() == tree.predict(points.to_numpy()).tolist()
+    )
+
+
 def test_scores_in_a_polars_table_go_back_by_name():
     table = CLEAN[["age", "crp"]]
     quantifier = pt.Quantifier().fit(table)

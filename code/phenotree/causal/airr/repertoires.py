@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from phenotree.core.errors import InputError
+from phenotree.core.frames import as_pandas
 
 AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY"
 
@@ -45,7 +46,7 @@ class Repertoires:
         """Gather repertoires, each a list of junctions or a table from `read_airr`."""
         tables = [
             one if isinstance(one, pd.DataFrame) else pd.DataFrame({"junction_aa": _listed(one)})
-            for one in repertoires
+            for one in map(as_pandas, repertoires)
         ]
         if not tables or any("junction_aa" not in table for table in tables):
             raise InputError(

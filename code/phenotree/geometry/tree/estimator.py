@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from phenotree.core.errors import InputError, check_choice, check_number, listing
+from phenotree.core.frames import as_pandas
 from phenotree.geometry.tree.elastic import Elasticity
 from phenotree.geometry.tree.energy import elastic_energy, nearest_nodes
 from phenotree.geometry.tree.native import fit_native
@@ -94,6 +95,7 @@ class PrincipalTree(BaseEstimator):
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Fit the tree to the rows of `X`. `y` is ignored."""
         self.check_options()
+        X = as_pandas(X)
         matrix = _as_matrix(X)
         if len(matrix) < 2:
             raise InputError(f"A tree needs at least 2 rows, but X has {len(matrix)}.")
@@ -119,6 +121,7 @@ class PrincipalTree(BaseEstimator):
         """The index of the node nearest to each row. A DataFrame's columns are matched by name."""
         if not hasattr(self, "nodes_"):
             raise InputError("This tree has not been fitted. Call fit first.")
+        X = as_pandas(X)
         if isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_"):
             X = _select(X, list(self.feature_names_in_))
         matrix = _as_matrix(X)

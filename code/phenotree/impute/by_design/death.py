@@ -129,7 +129,7 @@ def _before_visits(table: _Table, series: Series, death: Skip) -> list[Skip]:
         limits[column] = np.partition(seen, slips)[slips] if len(seen) else np.inf
         blanks[column] = blank[blank < limits[column]]
     # The numbers in the names are exact where they fit, and spare a visit missed just before death.
-    for scale in _SCALES:
+    for scale in _SCALES if len(series) > 1 else ():
         due = {column: scale * number for column, number in series.items()}
         explained = sum((blanks[column] <= due[column]).sum() for column in series)
         if explained >= 0.8 * sum(map(len, blanks.values())) and all(

@@ -10,12 +10,15 @@ from phenotree.tables.cells import NO, YES, level_key
 from phenotree.tables.schema import Column, Schema
 
 # Where such a variable explains a blank, the patient had a value, and nobody recorded it.
-_ABOUT_THE_STUDY = re.compile(
-    r"(?i)(?<![a-z])(site|cent(er|re)|hospital|clinic|ward|unit|country|region|batch|cohort|study|"
-    r"source|phase|wave|cycle|version|visit|year|measured|done|tested|taken|available|missing|"
-    r"recorded|assessed|observed)(?![a-z])(?![\W_]?(death|dead|mortality))"
+_WHERE_OR_WHEN = re.compile(
+    r"(?i)(\W|_|\d|site|cent(er|re)|hospital|clinic|ward|unit|country|region|batch|cohort|study"
+    r"|data|source|phase|wave|cycle|version|visit"
+    r"|(time|hour|day|week|month|year)s?|id|no|number|code)+"
 )
-_CLOCK = re.compile(r"(?i)(time|day|week|month|hour)s?")
+_WHETHER_MEASURED = re.compile(
+    r"(?i)measured|tested|available|missing|recorded|assessed|observed"
+    r"|(test|labs?|sample|bloods?)[\W_]?(done|taken)"
+)
 _RULES_OUT = re.compile(
     r"(\d+\W+)?((no|not|non|none|never)\b.*|non-?(smoker|drinker|user|diabetic)|nulli.*|abstain.*"
     r"|placebo|control|healthy|(fe)?males?|(wo)?m[ae]n|[mf]|alive|living|censored|surviv(ed|or)"
@@ -66,7 +69,7 @@ def is_by_design(blank: np.ndarray, answered_elsewhere: np.ndarray, threshold: f
 def _levels(column: Column) -> dict[float, bool]:
     """Map a possible gate's codes to whether each can by itself rule a question out."""
     name = str(column.name)
-    if _ABOUT_THE_STUDY.search(name) or _CLOCK.fullmatch(name):
+    if _WHERE_OR_WHEN.fullmatch(name) or _WHETHER_MEASURED.search(name):
         return {}
     count = len(column.levels)
     if column.span is not None and not 0 < count <= _MOST_LEVELS:  # A count: of births, say.

@@ -13,6 +13,7 @@ from python_calamine import CalamineError
 from scipy.sparse import issparse
 
 from phenotree.core.errors import InputError, unknown_name
+from phenotree.core.frames import as_pandas
 from phenotree.core.limits import check_unpacked
 from phenotree.storage.paths import existing
 from phenotree.tables import cells
@@ -126,15 +127,10 @@ def as_table(data: Any) -> pd.DataFrame:
         raise InputError(f"Expected a table, not the name {str(data)!r}. Call read_table first.")
     if issparse(data):
         raise InputError("Expected a table, not a sparse matrix. Call its toarray() first.")
-    if hasattr(data, "collect_schema") and hasattr(data, "collect"):  # A lazy frame.
-        data = data.collect()
-    if isinstance(data, pd.DataFrame):
-        table = data
-    elif hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
-        table = pd.DataFrame.from_arrow(data)
-    else:
-        is_array_like = hasattr(data, "__array__") and not isinstance(data, Iterable)
-        table = pd.DataFrame(np.asarray(data) if is_array_like else data)
+    data = as_pandas(data)
+    if hasattr(data, "__array__") and not isinstance(data, Iterable):
+        data = np.asarray(data)
+    table = data if isinstance(data, pd.DataFrame) else pd.DataFrame(data)
     check_distinct(table.columns)
     return table
 
