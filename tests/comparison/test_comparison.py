@@ -74,6 +74,12 @@ def test_a_group_never_spans_a_split():
     assert compare(table, group="gene", methods=["median"]).summary["mcc"].max() < 0.2
 
 
+def test_a_death_is_not_lent_to_the_rest_of_its_hospital():
+    table = make_table(200).rename(columns={"y": "died"}).assign(hospital=np.arange(200) % 20)
+    result = compare(table, label="died", group="hospital", methods=["native"])
+    assert result.reading.startswith(f"Event: died ({table['died'].sum()}).")
+
+
 def test_copies_of_a_patient_never_span_a_split():
     table = make_table(150).fillna(0).assign(y=np.random.default_rng(1).integers(2, size=150))
     result = compare(pd.concat([table] * 4), methods=["median"])

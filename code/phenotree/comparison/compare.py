@@ -108,6 +108,7 @@ def compare_imputers(
         table,
         outcomes=label,
         id=group,
+        id_is_patient=False,
         ignore=ignore,
         positive=positive,
         kinds=kinds,

@@ -33,7 +33,8 @@ def labelled_cohort(source: Source) -> Labelled:
     >>> labelled_cohort(open_labelled("simulated")).reading.startswith("Event: died")
     True
     """
-    return comparable(read_labelled(source.table, source.labels, **source.roles))
+    data = read_labelled(source.table, source.labels, id_is_patient=False, **source.roles)
+    return comparable(data)
 
 
 def check(parameters: Mapping[str, Any]) -> str:

@@ -71,15 +71,24 @@ def read_labelled(
     *,
     positive: object = None,
     gap_means: Mapping[Any, float] | None = None,
+    id_is_patient: bool = True,
     **roles: Any,
 ) -> Labelled:
-    """Interpret a table once. `roles` are those of a cohort, and `positive` is its event."""
+    """Interpret a table once. `roles` are those of a cohort, and `positive` is its event.
+
+    An id that may be a gene or a hospital lends no row the outcome of another, unless visits or
+    follow-up show that it is a patient.
+    """
     table = as_table(table)
     for name, value in (gap_means or {}).items():
         table = _with_missing_as(table, name, value)
     if positive is not None:
         roles["events"] = dict.fromkeys(as_list(roles["outcomes"]), positive)
-    return Labelled.of(Cohort.of(table, **roles), names)
+    cohort = Cohort.of(table, **roles)
+    if not (id_is_patient or cohort.named("visit") or cohort.named("time")):
+        own = [replace(each, status=each.outcome.status(table)) for each in cohort.endpoints]
+        cohort = replace(cohort, endpoints=own)
+    return Labelled.of(cohort, names)
 
 
 def _with_missing_as(table: pd.DataFrame, name: Hashable, value: float) -> pd.DataFrame:
