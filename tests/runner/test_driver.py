@@ -293,7 +293,12 @@ def test_a_long_notebook_shows_progress_in_a_log(cli, toy, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "line", ["from phenotree.learning.testing import x", "from phenotree.core import gone"]
+    "line",
+    [
+        "from phenotree.learning.testing import x",
+        "from phenotree.core import gone",
+        "import phenotree.core; phenotree.core.gone",
+    ],
 )
 def test_an_older_copy_of_a_notebook_is_told_how_to_upgrade(cli, toy, line):
     status, _, errors = cli("run", "toy.toml", "--set", f"then={line}")

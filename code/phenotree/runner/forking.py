@@ -13,15 +13,18 @@ import sys
 from contextlib import suppress
 from importlib import import_module
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, cast
 
 from ipykernel.kernelapp import IPKernelApp
 
 
 def _preload(names: list[str]) -> None:
+    # statsmodels imports polars wherever it finds it, and polars starts threads, unsafe to fork.
+    sys.modules["polars"] = cast(Any, None)
     for name in names:
         with suppress(Exception):  # The notebook will meet the error again, and report it.
             resolve_name(name)
+    del sys.modules["polars"]
     if numba := sys.modules.get("numba"):
         numba.njit(lambda: 0)()  # Its first use loads as much again as its import.
     gc.freeze()

@@ -25,9 +25,11 @@ from phenotree.runner.studies import is_shipped
 
 # A socket's whole path may have about 100 bytes.
 _LONGEST_TEMPORARY_FOLDER = 60
-_MOVED_NAME = re.compile(r"(No module named|cannot import name '\w+' from) 'phenotree[\w.]*'")
+_MOVED_NAME = re.compile(
+    r"(No module named|cannot import name '\w+' from|module) 'phenotree[\w.]*'( has no attribute.*)?"
+)
 _UPGRADE = (
-    "{} seems to be a copy made for an earlier version of phenotree, and imports a name that has "
+    "{} seems to be a copy made for an earlier version of phenotree, and uses a name that has "
     "moved. To upgrade, run `phenotree init NEW_FOLDER` and carry your edits over to the new "
     "copies. If you made none, delete the old copies, and the shipped notebooks are used."
 )

@@ -19,7 +19,9 @@ _SERVER_SETTINGS = {
     "MPLBACKEND": "module://matplotlib_inline.backend_inline",
     # Arrow's allocator would start a thread, and a process with threads cannot fork safely.
     "JE_ARROW_MALLOC_CONF": "background_thread:false",
-    # Refits free and ask again for the same few megabytes, which glibc would hand back each time.
+}
+# Refits free and ask again for the same few megabytes, which glibc would hand back each time.
+_MALLOC_SETTINGS = {
     "MALLOC_TRIM_THRESHOLD_": str(64 * 2**20),
     "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
 }
@@ -39,7 +41,7 @@ class Launcher:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 bufsize=0,
-                env=os.environ | _SERVER_SETTINGS,
+                env=os.environ | _MALLOC_SETTINGS | _SERVER_SETTINGS,
                 start_new_session=True,
             )
 
@@ -59,7 +61,9 @@ class Launcher:
                 self._kernels.append(_Forked(int(pid)))
             else:
                 self._kernels.append(
-                    launch_kernel(command, cwd=str(cwd), env=os.environ | settings)
+                    launch_kernel(
+                        command, cwd=str(cwd), env=os.environ | _MALLOC_SETTINGS | settings
+                    )
                 )
             return self._kernels[-1]
 
