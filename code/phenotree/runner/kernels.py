@@ -26,7 +26,8 @@ from phenotree.runner.studies import is_shipped
 # A socket's whole path may have about 100 bytes.
 _LONGEST_TEMPORARY_FOLDER = 60
 _MOVED_NAME = re.compile(
-    r"(No module named|cannot import name '\w+' from|module) 'phenotree[\w.]*'( has no attribute.*)?"
+    r"(No module named|cannot import name '\w+' from|module) 'phenotree[\w.]*'"
+    r"( has no attribute '\w+')?"
 )
 _UPGRADE = (
     "{} seems to be a copy made for an earlier version of phenotree, and uses a name that has "
