@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from phenotree.core.compression import open_unpacked
 from phenotree.core.errors import InputError
 
 #: Of a table or a saved model. Genotypes and VCFs are read in parts, and may be of any size.
@@ -34,7 +35,7 @@ def check_unpacked(size: int) -> None:
 def check_text_file(path: Path) -> None:
     """Measure a compressed file as it streams past, since its own trailer counts only to 4 GB."""
     check_unpacked(path.stat().st_size)
-    with pa.input_stream(path) as stream:
+    with open_unpacked(path) as stream:
         size = 0
         while isinstance(stream, pa.CompressedInputStream) and (block := stream.read(1 << 24)):
             check_unpacked(size := size + len(block))

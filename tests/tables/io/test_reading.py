@@ -63,6 +63,8 @@ def test_gzip_workbook_and_parquet_give_the_clean_table(read, tmp_path):
     EXPECTED.to_excel(tmp_path / "t.xlsx", index=False, startrow=2, startcol=1)
     EXPECTED.to_parquet(tmp_path / "t.parquet")
     pd.testing.assert_frame_equal(read(gzip.compress(CLEAN.encode()), "t.csv.gz"), EXPECTED)
+    blocks = gzip.compress(CLEAN[:20].encode()) + gzip.compress(CLEAN[20:].encode())
+    pd.testing.assert_frame_equal(read(blocks, "t.csv.bgz"), EXPECTED)
     pd.testing.assert_frame_equal(pt.read_table(tmp_path / "t.xlsx"), EXPECTED)
     pd.testing.assert_frame_equal(pt.read_table(tmp_path / "t.parquet"), EXPECTED)
 

@@ -15,6 +15,7 @@ import pyarrow.csv
 from bs4.dammit import UnicodeDammit
 
 from phenotree.core import limits
+from phenotree.core.compression import open_unpacked
 from phenotree.core.errors import InputError
 from phenotree.tables.io.headers import check_shape, find_names
 
@@ -76,7 +77,7 @@ def read_sheet_grid(
 
 def _decode(path: Path) -> str:
     limits.check_text_file(path)
-    with pa.input_stream(path) as stream:
+    with open_unpacked(path) as stream:
         text = UnicodeDammit(stream.read(), user_encodings=["utf-8", "cp1252"]).unicode_markup
     if text is None or "\0\0" in text:
         raise InputError(
