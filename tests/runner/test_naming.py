@@ -38,7 +38,7 @@ def publish(request, tmp_path, monkeypatch):
 def test_tables_of_one_name_keep_their_own_folders_when_run_again_or_edited(publish):
     tables = ["siteA/cohort.csv", "siteB/cohort.csv", "old/siteB/cohort.csv", "siteA/cohort.sav"]
     names = ["cohort", "cohort@siteB", "cohort@siteB_2", "cohort@sav"]
-    assert [publish(table, "the same") for table in tables] == names
+    assert [publish(table, table) for table in tables] == names
     assert [publish(table, f"edited {table}") for table in reversed(tables)] == names[::-1]
     shutil.rmtree("data/derived/cohort")
     assert publish(tables[1]) == names[1]
@@ -53,9 +53,14 @@ def test_a_moved_table_keeps_its_folder_unless_it_has_changed_too(publish):
 
 
 @pytest.mark.parametrize("publish", ["this version"], indirect=True)
+def test_a_copy_of_a_table_is_another_table(publish):
+    assert [publish(f"{site}/cohort.csv", "1") for site in "ab"] == ["cohort", "cohort@b"]
+
+
 def test_a_copied_project_keeps_its_folders(publish):
     publish("project/cohort.csv", "1", out=Path("project"))
     shutil.copytree("project", "copy")
+    assert publish("copy/cohort.csv", out=Path("copy")) == "cohort"
     assert publish("copy/cohort.csv", "2", out=Path("copy")) == "cohort"
 
 

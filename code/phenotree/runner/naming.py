@@ -41,7 +41,9 @@ def _has_same_origin(study: Study, record: dict[str, Any], out: Path) -> bool:
 
 def _was_moved(study: Study, record: dict[str, Any], out: Path) -> bool:
     earlier = str(_table(record, out))
-    if earlier in CATALOGUE or study.table in CATALOGUE or Path(earlier).exists():
+    # Version 0.1.0 wrote absolute paths only, so in a copy of a project they lead to the original.
+    is_still_there = "table" in record and Path(earlier).exists()
+    if is_still_there or earlier in CATALOGUE or study.table in CATALOGUE:
         return False
     hashes = {fingerprint(file) for file in files_of(study.table)}
     return hashes <= set(record.get("inputs", {}).values())
