@@ -80,6 +80,14 @@ class Skeleton:
                 segments.append(segment)
         return segments
 
+    def pieces(self, is_cut: np.ndarray) -> np.ndarray:
+        """Cut the marked edges, and return the number of the piece that each node is in."""
+        cut = {frozenset(edge) for edge in self.edges[is_cut].tolist()}
+        labels = np.zeros(len(self.nodes), dtype=np.int64)
+        for node, parent in self.parents(0).items():
+            labels[node] = labels.max() + 1 if {node, parent} in cut else labels[parent]
+        return labels
+
     def edges_along(self, path: list[int]) -> list[int]:
         """Return the numbers of the edges that join a path's nodes."""
         number = {frozenset(edge): index for index, edge in enumerate(self.edges.tolist())}

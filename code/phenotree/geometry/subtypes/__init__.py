@@ -1,0 +1,1 @@
+"""Subtypes in plain arrays: a mixture proposes them, a null and two halves judge them."""

@@ -1,0 +1,98 @@
+"""Find the subtypes among points, and keep those that are real."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from phenotree.geometry.subtypes.evidence import Evidence, Halves
+from phenotree.geometry.subtypes.grouping import Grouping, absorbed, first_nodes, group
+from phenotree.geometry.subtypes.links import Links
+from phenotree.geometry.subtypes.mixture import Mixture, by_bic
+
+#: The level of the test for any subtypes, and then of the test for each.
+ALPHA_OVERALL, ALPHA_EACH = 0.01, 0.05
+#: Below this Jaccard index a cluster has dissolved (Hennig 2007, Comput Stat Data Anal 52:258).
+REPLICATED = 0.5
+# In a large cohort any trifle is significant.
+_MATERIAL_EXCESS = 1.03
+_LEADING_COMPONENTS = 4
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The rows in which subtypes are sought."""
+
+    #: Principal components of the scores, leading one first.
+    points: np.ndarray
+    #: The axes of those components, with a row for each score.
+    axes: np.ndarray
+    #: The least noise variance that each score is taken to have.
+    floors: np.ndarray
+    #: Each row's patient. The even and the odd are the two halves.
+    patients: np.ndarray
+    #: Returns the same components of rows from tables without subtypes.
+    draw_null: Callable[[], np.ndarray]
+
+
+class Finding(NamedTuple):
+    #: It may use only the leading components.
+    mixture: Mixture
+    grouping: Grouping
+    evidence: Evidence
+
+
+def find_subtypes(sample: Sample, fewest_patients: int) -> Finding:
+    """Return the subtypes that beat the null and recur in halves. One subtype means none."""
+    null, width = cache(sample.draw_null), sample.points.shape[1]
+    whole = _search(sample, width, null, fewest_patients)
+    is_resolved = whole.grouping.n_subtypes > 1 or len(whole.grouping.nodes) > 2
+    if is_resolved or width <= _LEADING_COMPONENTS + 1:
+        return whole
+    # A faint structure cannot pay for means in every dimension, but may show in the leading ones.
+    return _search(sample, _LEADING_COMPONENTS, null, fewest_patients)
+
+
+def _search(
+    sample: Sample, width: int, null: Callable[[], np.ndarray], fewest_patients: int
+) -> Finding:
+    points, axes = np.ascontiguousarray(sample.points[:, :width]), sample.axes[:, :width]
+    floor, patients = (axes.T * sample.floors) @ axes, sample.patients
+    n_patients = int(patients.max()) + 1
+    mixture = by_bic(points, floor, n_patients)
+    links = Links(mixture, points, floor, n_patients / len(points))
+    grouping = group(mixture, links, first_nodes(mixture, links, axes))
+    undivided = group(mixture, links, [tuple(range(len(mixture.means)))])
+    if grouping.n_subtypes == 1 and len(grouping.nodes) < 3:
+        return Finding(mixture, undivided, Evidence.of_none())
+
+    halves = Halves(points, floor, patients, null()[:, :width], mixture)
+    memberships = mixture.expect(points)[0]
+
+    def judge(grouping: Grouping) -> tuple[Evidence, np.ndarray]:
+        labels = (grouping.members @ memberships).argmax(axis=0)
+        sizes = [len(np.unique(patients[labels == each])) for each in range(grouping.n_subtypes)]
+        return halves.judge(labels, grouping.n_subtypes), np.array(sizes)
+
+    evidence, sizes = judge(grouping)
+    if (p_value := evidence.p_value) > ALPHA_OVERALL:
+        return Finding(mixture, undivided, Evidence.of_none(p_value))
+    while not (is_real := _are_real(evidence) & (sizes >= fewest_patients))[1:].all():
+        is_real[0] = True  # The largest is what the others stand out from.
+        weakest = np.where(is_real, np.inf, evidence.replication - evidence.p_values).argmin()
+        rejected = np.flatnonzero(grouping.labels == weakest).tolist()
+        grouping = group(mixture, links, absorbed(mixture, grouping.nodes, rejected))
+        evidence, sizes = judge(grouping)
+    if grouping.n_subtypes == 1:  # Whatever beat the null, a single curve explains it.
+        return Finding(mixture, grouping, Evidence.of_none())
+    if grouping.topology == "tree":
+        grouping = grouping.in_branches()
+        evidence = judge(grouping)[0]
+    return Finding(mixture, grouping, evidence._replace(p_value=p_value))
+
+
+def _are_real(evidence: Evidence) -> np.ndarray:
+    beats_null = (evidence.p_values <= ALPHA_EACH) & (evidence.excess >= _MATERIAL_EXCESS)
+    return beats_null & (evidence.replication >= REPLICATED)
