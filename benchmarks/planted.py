@@ -9,7 +9,14 @@ from scipy import stats
 
 import phenotree as pt
 
-NULL_KINDS = ["normal", "skewed", "heavy-tailed", "jointly heavy-tailed", "discrete", "real margins"]
+NULL_KINDS = [
+    "normal",
+    "skewed",
+    "heavy-tailed",
+    "jointly heavy-tailed",
+    "discrete",
+    "real margins",
+]
 
 
 @cache

@@ -83,6 +83,12 @@ def skipped_questions(_: Path) -> Saved:
     yield "skipped_questions", pt.ConstantImputer().fit(table), asked
 
 
+@recipe(since=2)
+def subtypes(_: Path) -> Saved:
+    model = pt.TrajectoryModel(id="pid", ignore=["died", "years", "status"], adjust=["binary_2"])
+    yield "subtypes", model.fit(cohort()), ("model.transform(patients)", "model.subtypes_")
+
+
 @recipe(since=1)
 def tree(_: Path) -> Saved:
     roles = partial(pt.TrajectoryModel, id="pid", outcomes=["died"], ignore=["status"])

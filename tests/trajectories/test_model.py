@@ -165,7 +165,7 @@ def test_a_saved_model_gives_the_same_answers_and_holds_no_pickle_or_id(fork, fo
     placed = pt.load(tmp_path / "m.phenotree").transform(fork.table)
     pd.testing.assert_frame_equal(placed, fork_model.transform(fork.table), check_exact=True)
     with zipfile.ZipFile(tmp_path / "m.phenotree") as archive:
-        assert {Path(name).suffix for name in archive.namelist()} == {".json", ".npy"}
+        assert {Path(name).suffix for name in archive.namelist()} == {".json", ".npy", ".parquet"}
         assert b"sim0" not in archive.read("model.json")
 
 

@@ -10,7 +10,6 @@ from scipy import sparse
 
 from phenotree.core.errors import unknown_name
 from phenotree.geometry.tree.layout import metro_layout
-from phenotree.geometry.tree.placement import project
 from phenotree.geometry.tree.skeleton import Skeleton
 from phenotree.stats.disclosure import Grouping, Membership
 from phenotree.stats.estimates import Estimate, weighted_means
@@ -55,12 +54,12 @@ class PlacedCohort:
         self.placed = model.transform(self.data)
         codes = self.data.encode(model.screening_.schema)
         self.points = model.geometry_.embedding.embed(codes).points
-        self.projection = project(self.points, model.routes_.skeleton)
+        self.projection = model.routes_.project(self.points)
         #: An unbranched tree is one segment, so it is compared in stages instead.
         self.is_branched = len(model.routes_.segments) > 1
         self.part = "segment" if self.is_branched else "stage"
         self.routes = model.parts_
-        self.segment = self.routes.edge_segments[self.projection.edge]
+        self.segment = self.placed["segment" if self.is_branched else "stage"].to_numpy()
         self.pseudotime = self.placed["pseudotime"].to_numpy()
         #: Each row's patient. Copies of one patient are one.
         self.patients = self.data.groups

@@ -11,19 +11,16 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from phenotree.core.errors import InputError, check_choice, check_number
-from phenotree.core.seeds import stream
-from phenotree.geometry.tree.placement import project
-from phenotree.learning.splits import one_row_each
 from phenotree.stats.estimates import Z95
 from phenotree.storage.archive import read_archive, storable, write_archive
 from phenotree.tables.cohort import Cohort
 from phenotree.tables.io.reading import as_table
 from phenotree.tables.kinds import KindSpec
 from phenotree.tables.roles import as_list
+from phenotree.trajectories.describe.subtypes import subtype_table
 from phenotree.trajectories.fit.chain import Chain
-from phenotree.trajectories.fit.roots import RootRule, node_means
-from phenotree.trajectories.fit.routes import Routes
-from phenotree.trajectories.fit.screening import FEWEST_ROWS, screen
+from phenotree.trajectories.fit.roots import RootRule, find_controls, node_means
+from phenotree.trajectories.fit.screening import Rows, screen
 from phenotree.trajectories.validate.stability import (
     RefitInputs,
     Stability,
@@ -31,7 +28,7 @@ from phenotree.trajectories.validate.stability import (
     refit_many,
     summarise,
 )
-from phenotree.trajectories.validate.structure import MOST_PATIENTS, StructureTest, structure_test
+from phenotree.trajectories.validate.structure import StructureTest, structure_test
 
 ROLES = ("id", "outcomes", "time", "visit", "ignore", "describe", "events", "horizon", "kinds")
 
@@ -41,7 +38,7 @@ type Table = pd.DataFrame | Cohort
 
 @storable(
     "TrajectoryModel",
-    """id outcomes time visit ignore describe events horizon kinds outcomes_in_tree
+    """id outcomes time visit ignore describe events horizon kinds adjust reference outcomes_in_tree
     max_column_missing max_row_missing optimal_scaling standardise imputer imputer_options
     n_components n_nodes stretch bend branch_penalty topology trimming_radius engine
     min_segment_size root random_state""",
@@ -49,11 +46,12 @@ type Table = pd.DataFrame | Cohort
         "follow_up_ screening_ quantifier_",
         "imputer_",
         "geometry_",
-        "root_rule_ routes_ far_distance_ edge_shares_=edge_proportions_ parts_ node_risks_",
+        "root_rule_ routes_ far_distance_ edge_shares_=edge_proportions_ parts_ node_risks_"
+        " subtypes_",
     ],
 )
 class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
-    """Screen, quantify and impute a table, grow a principal tree through it, and root the tree.
+    """Find the subtypes of a cohort, and run a rooted principal tree through it.
 
     The id, the outcomes and the follow-up time never shape the imputation or the tree. The first
     outcome picks the root and gives the risk. `docs/api.md` has the details of every option.
@@ -69,6 +67,10 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         columns; and how far beyond each row's visit `risk` looks. The default is the median.
     ignore, describe
         Columns to leave out, and columns to report on that do not shape the tree.
+    adjust
+        Columns, such as age, sex or site, to take out of every variable before structure is sought.
+    reference
+        The rows that define normal, as in {"group": "control"}. The root lies amid them.
     kinds
         Overrides the inferred kind of a column.
     outcomes_in_tree
@@ -80,24 +82,28 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
     imputer, imputer_options
         The name of an imputer, and its options.
     n_components, n_nodes, stretch, bend, topology
-        The tree's space, size, elasticity and shape. Each None is chosen from the data.
+        The tree's space, size, elasticity and shape. Each None is chosen from the data. With
+        `n_nodes` or a curve, the tree is drawn as asked and no subtypes are sought.
     branch_penalty, trimming_radius, engine
         As for `PrincipalTree`.
     min_segment_size
         A segment with fewer rows is removed.
     root
-        None for the lowest risk, "typical", "lowest:COLUMN", "highest:COLUMN" or a node's number.
+        None for the reference rows or else the lowest risk. Otherwise "typical",
+        "lowest:COLUMN", "highest:COLUMN" or a node's number.
     random_state
         Seeds every random step.
 
     Attributes
     ----------
+    subtypes_
+        A row for each subtype: its segment, share, defining variables, replication and p-value.
     screening_
         Which columns shape the tree, and why the others do not.
     quantifier_, imputer_
         The fitted steps from raw rows to complete scores.
     geometry_
-        The components, the choice of shape, and the `PrincipalTree` before and after tidying.
+        The space, the subtypes in it, and the tree before it is rooted.
     routes_
         The tree that patients are placed on, with its root, segments and trajectories.
     parts_
@@ -128,6 +134,8 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         events: Mapping[Any, Any] | None = None,
         horizon: float | None = None,
         kinds: Mapping[Any, KindSpec] | None = None,
+        adjust: Sequence[Hashable] = (),
+        reference: Mapping[Any, Any] | None = None,
         outcomes_in_tree: bool = False,
         max_column_missing: float = 0.3,
         max_row_missing: float = 0.2,
@@ -156,6 +164,8 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         self.events = events
         self.horizon = horizon
         self.kinds = kinds
+        self.adjust = adjust
+        self.reference = reference
         self.outcomes_in_tree = outcomes_in_tree
         self.max_column_missing = max_column_missing
         self.max_row_missing = max_row_missing
@@ -200,13 +210,15 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         check_choice("setting of outcomes_in_tree called", self.outcomes_in_tree, [True, False])
         self._chain.check()
         cohort = self.interpret(table)
+        self._root_rule(cohort)
         screening, codes = screen(
             cohort,
             with_outcomes=self.outcomes_in_tree,
+            adjust=self.adjust,
+            described=list(self.reference or ()),
             max_column_missing=self.max_column_missing,
             max_row_missing=self.max_row_missing,
         )
-        RootRule.of(self.root, cohort)
         self.quantifier_ = self._chain.quantify(screening.schema, codes[screening.fits(codes)])
         self.follow_up_, self.screening_ = cohort.follow_up, screening
         return self
@@ -218,28 +230,29 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         return self
 
     def fit_tree(self, table: Table) -> Self:
-        """Choose the tree's shape, grow it in the principal components, and tidy it."""
-        cohort = self.read(table)
-        codes, fits = self.fitting_rows(cohort)
-        self.geometry_ = self._chain.grow(
-            self.quantifier_, self.imputer_, codes, cohort.groups[fits]
-        )
+        """Seek subtypes, and run a tree through them or else through the principal components."""
+        rows = self._rows(self.read(table))
+        rows = rows.take(self.screening_.fits(rows.codes))
+        self.geometry_ = self._chain.grow(self.screening_, self.quantifier_, self.imputer_, rows)
         return self
 
     def fit_root(self, table: Table) -> Self:
         """Choose where pseudotime starts, and learn what is usual at each place on the tree."""
-        cohort, skeleton = self.read(table), self.geometry_.skeleton
-        codes, fits = self.fitting_rows(cohort)
-        points, left_over = self.geometry_.embedding.embed(codes)
+        cohort, geometry, skeleton = self.read(table), self.geometry_, self.geometry_.skeleton
+        rows = self._rows(cohort)
+        rows = rows.take(fits := self.screening_.fits(rows.codes))
+        points, left_over = geometry.embedding.embed(rows.codes)
         if isinstance(self.root, str | None):
-            rule = RootRule.of(self.root, cohort).among(fits)
-            root, self.root_rule_ = rule.choose(skeleton, points)
+            rule = self._root_rule(cohort).among(fits)
+            root, self.root_rule_ = rule.choose(geometry, points, anywhere=self.n_nodes is None)
         else:
             check_number("root", self.root, 0, len(skeleton.nodes) - 1, whole=True)
             root, self.root_rule_ = int(self.root), "the node that was asked for"
-        self.routes_ = Routes(skeleton, self.geometry_.edge_segments, root)
+        self.routes_ = geometry.rooted(root)
 
-        projection = project(points, skeleton)
+        position = geometry.place(self.routes_, points, np.isnan(rows.codes))
+        self.subtypes_ = subtype_table(self.screening_, geometry, rows, position.segment)
+        projection = position.projection
         lower, upper, extreme = np.quantile(
             np.sqrt(projection.distance**2 + left_over), [0.25, 0.75, 0.99]
         )
@@ -248,7 +261,9 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
             points
         )
         self.parts_ = (
-            self.routes_ if len(skeleton.forks) else self.routes_.in_stages(self.edge_proportions_)
+            self.routes_
+            if len(self.routes_.segments) > 1
+            else self.routes_.in_stages(self.edge_proportions_)
         )
         self.node_risks_ = None
         for endpoint in cohort.endpoints[:1]:
@@ -270,14 +285,17 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         table = table.table if isinstance(table, Cohort) else as_table(table)
         missing = np.isnan(codes)
         points, left_over = embedding.embed(codes)
-        position = routes.place(points, self.geometry_.variance)
+        position = self.geometry_.place(routes, points, missing)
         projection = position.projection
         margin = Z95 * np.sqrt(
             position.pseudotime_variance
             + np.einsum("ij,j->i", missing, embedding.missing_variances)
         )
         distance = np.sqrt(projection.distance**2 + left_over)
+        has_subtypes = len(self.subtypes_) > 1
         placed = {
+            "subtype": self.subtypes_.index.array[(position.segment - 1) * has_subtypes],
+            "subtype_probability": position.chances.max(axis=1) if has_subtypes else 1.0,
             "segment": position.segment,
             "trajectories": pd.array(routes.edge_trajectories(), dtype="str")[projection.edge],
             "node": projection.nodes(routes.skeleton),
@@ -304,23 +322,14 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
     def structure_test(
         self, table: Table, *, n_null: int = 99, n_jobs: int | None = None
     ) -> StructureTest:
-        """Ask whether the cohort branches, forms a single gradient, or has no structure.
+        """Ask whether the cohort forms clusters, branches, a single gradient, or no structure.
 
-        It uses one random row of each patient, and at most 5,000 patients.
+        Subtypes are tested as `fit` tests them. `n_null` permuted tables test the gradient.
         """
         self._check_fitted()
-        cohort = self.read(table)
-        codes, fits = self.fitting_rows(cohort)
-        order = stream(self.random_state, "tested rows").permutation(len(codes))
-        patients = cohort.groups[fits][order]
-        rows = order[one_row_each(patients)][:MOST_PATIENTS]
-        if len(rows) < FEWEST_ROWS:
-            raise InputError(
-                f"The test needs {FEWEST_ROWS} distinct patients, and the table has {len(rows)}."
-            )
-        return structure_test(
-            self._chain, self.screening_.schema, codes[np.sort(rows)], n_null, n_jobs
-        )
+        rows = self._rows(self.read(table))
+        rows = rows.take(self.screening_.fits(rows.codes))
+        return structure_test(self._chain, self.screening_, rows, n_null, n_jobs)
 
     def stability(
         self,
@@ -337,15 +346,15 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         """
         self._check_fitted()
         check_number("min_support", min_support, 0, 1)
-        cohort, schema = self.read(table), self.screening_.schema
-        codes = cohort.encode(schema)
+        cohort = self.read(table)
+        rows = self._rows(cohort)
         # A node's number means nothing on another tree, but the patients nearest to it do.
-        rule = RootRule.of(self.root, cohort)
+        rule = self._root_rule(cohort)
         if not isinstance(self.root, str | None):
             rule = rule._replace(values=self.transform(cohort)["pseudotime"].to_numpy())
-        inputs = RefitInputs(schema, codes, self.screening_.fits(codes), cohort.groups, rule)
+        inputs = RefitInputs(self.screening_, rows, self.screening_.fits(rows.codes), rule)
         refits = refit_many(self._chain, inputs, n_resamples, n_jobs)
-        points = self.geometry_.embedding.embed(codes).points
+        points = self.geometry_.embedding.embed(rows.codes).points
         pruned = copy(self)
         pruned.geometry_, removed = drop_unsupported(self.geometry_, points, refits, min_support)
         if removed:
@@ -383,6 +392,12 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         codes = self._encode(table)
         fits = self.screening_.fits(codes)
         return codes[fits], fits
+
+    def _rows(self, cohort: Cohort) -> Rows:
+        return Rows(self._encode(cohort), cohort.groups, find_controls(cohort, self.reference))
+
+    def _root_rule(self, cohort: Cohort) -> RootRule:
+        return RootRule.of(self.root, cohort, find_controls(cohort, self.reference))
 
     def _encode(self, table: Table) -> np.ndarray:
         schema = self.screening_.schema

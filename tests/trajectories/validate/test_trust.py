@@ -6,11 +6,9 @@ import pytest
 from scipy.stats import multivariate_normal, spearmanr
 
 import phenotree as pt
-from phenotree.geometry.tree.mixture import TreeMixture
 from phenotree.trajectories.cohort import PlacedCohort
 from phenotree.trajectories.progression.visits import forward_proportions, movements
 from phenotree.trajectories.validate.prognosis import held_out_auc
-from phenotree.trajectories.validate.structure import UnbranchedTwins
 
 ROLES = {"id": "pid", "outcomes": ["died"], "time": "years"}
 
@@ -45,7 +43,8 @@ def test_correlated_normal_data_give_the_first_component():
     ("shape", "verdict"),
     [
         ("noise", "no structure"),
-        *((shape, "single gradient") for shape in ("gradient", "curve", "fan", "clusters")),
+        *((shape, "single gradient") for shape in ("gradient", "curve", "fan")),
+        ("clusters", "clusters"),
         ("fork", "branching"),
     ],
 )
@@ -54,30 +53,8 @@ def test_the_verdict(shape, verdict):
     test = model.structure_test(cohort.table, n_null=19, n_jobs=1)
     assert test.verdict == verdict
     assert (test.p_value <= 0.05) == (verdict == "branching")
-
-
-def test_null_tables_keep_distributions_missing_values_and_the_gradient(fork, fork_model):
-    schema = fork_model.screening_.schema
-    codes = schema.encode(fork.table)
-    twin = UnbranchedTwins(fork_model._chain, fork_model.geometry_, codes).draw(
-        np.random.default_rng(0)
-    )
-    ordered = [column.kind != "nominal" for column in schema.columns]
-    np.testing.assert_array_equal(np.isnan(twin), np.isnan(codes))
-    np.testing.assert_array_equal(
-        np.sort(twin[:, ordered], axis=0), np.sort(codes[:, ordered], axis=0)
-    )
-    before, after = (pd.DataFrame(each[:, ordered]).corr("spearman") for each in (codes, twin))
-    assert np.abs(before - after).to_numpy().mean() < 0.1
-
-
-def test_the_mixture_density_matches_scipy(fork_model):
-    rows = np.random.default_rng(0).normal(size=(50, fork_model.routes_.skeleton.nodes.shape[1]))
-    mixture = TreeMixture.fit(rows, fork_model.routes_.skeleton)
-    densities = [
-        multivariate_normal(centre, mixture.covariance).pdf(rows) for centre in mixture.centres
-    ]
-    np.testing.assert_allclose(mixture.log_density(rows), np.log(mixture.weights @ densities))
+    assert (test.subtypes_p_value <= 0.01) == (len(model.subtypes_) > 1)
+    assert (len(model.subtypes_) > 1) == (verdict in ("branching", "clusters"))
 
 
 def test_real_branches_are_supported_whatever_the_number_of_workers(fork, fork_model):

@@ -1,7 +1,6 @@
 """Tables without subtypes that keep a real table's marginals, correlations and tail dependence."""
 
 from collections.abc import Collection
-from functools import reduce
 
 import numpy as np
 from scipy.special import ndtri
@@ -121,10 +120,10 @@ class Copula:
         correlations = np.clip(observed / (np.outer(terms[:, 0], terms[:, 0]) + 1e-12), -1, 1)
         is_discrete = terms[:, 0] < _NEARLY_CONTINUOUS
         among, terms = np.ix_(is_discrete, is_discrete), terms[is_discrete].T
-        series = terms[::-1, :, None] * terms[::-1, None, :]
+        series = terms[:, :, None] * terms[:, None, :]
         solved = np.zeros(series.shape[1:])
         for step in 0.5 ** np.arange(1, 11):
-            implied = reduce(lambda total, term, r=solved: (total + term) * r, series, 0 * solved)
+            implied = solved * np.polynomial.polynomial.polyval(solved, series, tensor=False)
             solved += step * np.sign(observed[among] - implied)
         correlations[among] = solved
         np.fill_diagonal(correlations, 1)

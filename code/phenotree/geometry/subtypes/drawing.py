@@ -6,9 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from phenotree.geometry.subtypes.grouping import Grouping
-from phenotree.geometry.tree.elastic import Elasticity
-from phenotree.geometry.tree.native import relax
-from phenotree.geometry.tree.placement import project
 from phenotree.geometry.tree.skeleton import Skeleton
 from phenotree.geometry.tree.tidying import extend
 
@@ -27,10 +24,9 @@ class Drawing(NamedTuple):
 
 
 def draw(
-    grouping: Grouping, centres: np.ndarray, points: np.ndarray, labels: np.ndarray,
-    elasticity: Elasticity,
-) -> Drawing:  # fmt: skip
-    """Run a tree through the `centres` of a grouping's nodes, and let it settle among the points."""
+    grouping: Grouping, centres: np.ndarray, points: np.ndarray, labels: np.ndarray
+) -> Drawing:
+    """Run a tree through the `centres` of a grouping's nodes, and on to the farthest points."""
     nodes, edges = list(centres), list[tuple[int, int]]()
     owners, is_void = list[int](), list[bool]()
     for ends, crosses_void in zip(grouping.tree.edges.tolist(), grouping.is_void, strict=True):
@@ -51,20 +47,17 @@ def draw(
         owners += [second if second >= 0 else first] * (len(cuts) - 1 - n_first)
 
     skeleton, void = Skeleton(np.array(nodes), np.array(edges)), np.array(is_void)
-    if not void.any():
-        skeleton = relax(skeleton, points, elasticity)
     extended = extend(skeleton, points)
     # An extension takes the subtype of the leaf that it starts from.
     before = [
         int((skeleton.edges == leaf).any(axis=1).argmax())
         for leaf in extended.edges[len(edges) :, 0]
     ]
-    middle = np.median(points[labels == 0], axis=0)[None]
     return Drawing(
         extended,
         np.array(owners)[[*range(len(edges)), *before]],
         np.append(void, np.zeros(len(before), dtype=bool)),
-        int(project(middle, extended).nodes(extended)[0]),
+        int(np.argmax(np.where(grouping.labels == 0, grouping.sizes, 0))),
     )
 
 

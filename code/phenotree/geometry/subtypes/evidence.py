@@ -42,7 +42,7 @@ class _Verdicts(NamedTuple):
 
 
 class Halves:
-    """Mixtures grown afresh in two halves. Patients are numbered so that alternate ones are alike."""
+    """Mixtures grown afresh in the even and in the odd patients."""
 
     def __init__(
         self,
@@ -84,7 +84,7 @@ class Halves:
         return Evidence(float(p_value), np.array(p_values), excess, replication)
 
     def _compare(self, real: np.ndarray, null: np.ndarray) -> np.ndarray:
-        """Test that each row of `real` has the higher mean. A patient's visits are not independent."""
+        """Test that each row of `real` has the higher mean, counting a patient's visits as one."""
         # The null has the real means and covariances, so whatever those explain is only noise here.
         basis, values = np.hstack(self._moments), np.hstack([real, null])
         values -= np.linalg.lstsq(basis @ basis.T, basis @ values.T)[0].T @ basis

@@ -36,6 +36,8 @@ _ONE_VARIABLE = 0.8
 class Grouping:
     topology: Topology
     nodes: list[Node]
+    #: The proportion of the rows in each node.
+    sizes: np.ndarray
     #: Through the nodes' whitened centres.
     tree: Skeleton
     #: The `Link` of each edge.
@@ -56,6 +58,11 @@ class Grouping:
         return members
 
     @property
+    def has_core(self) -> bool:
+        """Whether the largest subtype is one from which the others lead away."""
+        return self.topology == "arms"
+
+    @property
     def is_void(self) -> np.ndarray:
         """Marks the edges that cross a space without patients."""
         return self.links >= (Link.DIP if self.topology == "clusters" else Link.EMPTY)
@@ -65,9 +72,11 @@ class Grouping:
         if self.topology != "tree":
             return self
         edges, labels = self.tree.edges, self.labels.copy()
-        stands_apart = (self.links >= Link.DIP) | (self.tree.degrees[edges] > 2).all(axis=1)
         for fork in self.tree.forks:
-            if stands_apart[(edges == fork).any(axis=1)].mean() < 0.3:
+            own = (edges == fork).any(axis=1)
+            # Of two forks side by side, each must also stand for the stretch between them.
+            is_alone = (self.tree.degrees[edges[own]] > 2).sum() == own.sum()
+            if is_alone and np.mean(self.links[own] >= Link.DIP) <= 0.5:
                 labels[fork] = -1
         labels[labels >= 0] = np.unique(labels[labels >= 0], return_inverse=True)[1]
         return replace(self, labels=labels)
@@ -93,7 +102,9 @@ def group(mixture: Mixture, links: Links, nodes: list[Node]) -> Grouping:
     labels = tree.pieces(~joins)
     totals = np.bincount(labels, sizes)
     ranks = np.argsort(np.argsort(-totals, kind="stable"))
-    return Grouping(_topology(tree, totals, kinds[~joins]), nodes, tree, kinds, ranks[labels])
+    return Grouping(
+        _topology(tree, totals, kinds[~joins]), nodes, sizes, tree, kinds, ranks[labels]
+    )
 
 
 def first_nodes(mixture: Mixture, links: Links, axes: np.ndarray) -> list[Node]:
@@ -155,10 +166,12 @@ def _turns(tree: Skeleton) -> list[tuple[int, int, int, float]]:
 
 def _flare(tree: Skeleton, nodes: list[Node], links: Links, sizes: np.ndarray) -> int | None:
     """Find a leaf that only makes a gradient or a cluster wider, with no hollow beside it."""
-    widest = _CORNER if cdist(tree.nodes, tree.nodes).max() >= _RESOLVED else _ACUTE
+    is_resolved = cdist(tree.nodes, tree.nodes).max() >= _RESOLVED
     for node, first, second, angle in _turns(tree):
         leaves = [each for each in (first, second) if tree.degrees[each] == 1]
         is_core = sizes[node] >= 0.5
+        is_outweighed = sizes[node] < 0.7 * sizes[[first, second]].max()
+        widest = _CORNER if is_resolved else (_ACUTE + _CORNER) / 2 if is_outweighed else _ACUTE
         if not leaves or is_core or angle >= widest:
             continue
         leaf = min(leaves, key=sizes.__getitem__)

@@ -124,7 +124,7 @@ def _lower_inverse(lower: np.ndarray) -> np.ndarray:
 def best_addition(
     white: np.ndarray, densities: np.ndarray, centres: np.ndarray, blur: float, steps: int
 ) -> tuple[np.ndarray, float]:
-    """Try each centre as one more component, the others held still. Return the best, and its size."""
+    """Try each centre as one more component. Return the best one and its proportion."""
     count = len(densities)
     proportions, gains = np.full(len(centres), 0.03), np.zeros(len(centres))
     for step in range(steps):

@@ -18,7 +18,8 @@ _SHOULDER, _NEAR, _FAR = 0.12, 3.5, 6.0
 # The middle window as a proportion of the emptier outer one.
 _DIP, _EMPTY = 0.6, 1 / 3
 _SURE, _BLUR = 1.64, 1.5
-_WINDOWS = np.array([[-0.25], [0.25], [0.75], [1.25]])
+# Eighths of the way from one mean to the other, from a quarter before it to a quarter beyond.
+_CUTS = np.arange(-2, 11)[:, None] / 8
 
 
 class Link(IntEnum):
@@ -49,7 +50,7 @@ class Links:
     def _counts(self, *nodes: Node) -> np.ndarray:
         centres = self._mixture.centres_of(nodes)
         step = centres[1] - centres[0]
-        axis, counts = step / max(step @ step, 1e-12), np.zeros(3)
+        axis, counts = step / max(step @ step, 1e-12), np.zeros(len(_CUTS) - 1)
         # Discrete levels are blurred, or the space between two would pass for a dip.
         blur = np.sqrt(_BLUR * axis @ self._floor @ axis) + 1e-12
         for end, node in enumerate(nodes):
@@ -59,12 +60,17 @@ class Links:
             # A row has drawn its own mean towards itself, which would empty the middle.
             pulls = np.vecdot(offsets, offsets) * (axis @ axis) / (memberships.sum() + 1)
             positions = end + offsets @ axis + (1 - 2 * end) * pulls * memberships
-            counts += np.diff(ndtr((_WINDOWS - positions) / blur) @ memberships)
-        return counts * self._weight + 0.5
+            counts += np.diff(ndtr((_CUTS - positions) / blur) @ memberships)
+        return counts * self._weight
 
 
 def _judge(counts: np.ndarray, distance: float) -> Link:
-    first, middle, last = counts
+    # Beside a large core, empty space can be narrower than the middle window.
+    narrow = np.convolve(counts, [1, 1], "valid") + 0.5
+    emptiest, end = narrow[3:-3].min(), min(narrow[1], narrow[-2])
+    if np.log(_EMPTY * end / emptiest) > np.sqrt(1 / emptiest + 1 / end):
+        return Link.EMPTY
+    first, middle, last = counts.reshape(3, -1).sum(axis=1) + 0.5
     hollow = np.log(np.sqrt(first * last) / middle)
     error = np.sqrt(1 / middle + 0.25 / first + 0.25 / last)
     if hollow < max(_SHOULDER * np.clip(distance, _NEAR, _FAR), _SURE * error):

@@ -82,8 +82,14 @@ def grow(points: np.ndarray, floor: np.ndarray) -> Iterator[Mixture]:
 
 
 def by_bic(points: np.ndarray, floor: np.ndarray, n_patients: int) -> Mixture:
-    """Return the mixture with the best BIC, in which a patient's rows count as one."""
-    penalty = _LENIENCE * (points.shape[1] + 1) / 2 * np.log(n_patients) * len(points) / n_patients
+    """Return the mixture with the best BIC, in which a patient's rows count for less."""
+    penalty = (
+        _LENIENCE
+        * (points.shape[1] + 1)
+        / 2
+        * np.log(n_patients)
+        * np.sqrt(len(points) / n_patients)
+    )
     best_size, best_score = 0, -np.inf
     for size, mixture in enumerate(grow(points, floor)):
         if (score := mixture.log_likelihood - penalty * size) > best_score:

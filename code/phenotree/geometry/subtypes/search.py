@@ -44,7 +44,7 @@ class Finding(NamedTuple):
     evidence: Evidence
 
 
-def find_subtypes(sample: Sample, fewest_patients: int) -> Finding:
+def find_subtypes(sample: Sample, fewest_patients: float) -> Finding:
     """Return the subtypes that beat the null and recur in halves. One subtype means none."""
     null, width = cache(sample.draw_null), sample.points.shape[1]
     whole = _search(sample, width, null, fewest_patients)
@@ -56,7 +56,7 @@ def find_subtypes(sample: Sample, fewest_patients: int) -> Finding:
 
 
 def _search(
-    sample: Sample, width: int, null: Callable[[], np.ndarray], fewest_patients: int
+    sample: Sample, width: int, null: Callable[[], np.ndarray], fewest_patients: float
 ) -> Finding:
     points, axes = np.ascontiguousarray(sample.points[:, :width]), sample.axes[:, :width]
     floor, patients = (axes.T * sample.floors) @ axes, sample.patients

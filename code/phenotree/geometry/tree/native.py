@@ -3,9 +3,8 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
-from phenotree.geometry.tree.elastic import NO_NODE, Elasticity, Tree, edges_of, new_system, settle
+from phenotree.geometry.tree.elastic import Elasticity, Tree, edges_of, new_system, settle
 from phenotree.geometry.tree.growth import grow
 from phenotree.geometry.tree.rows import (
     NEGLIGIBLE_WEIGHT,
@@ -15,13 +14,12 @@ from phenotree.geometry.tree.rows import (
     rows_from_points,
 )
 from phenotree.geometry.tree.shards import ShardedRows
-from phenotree.geometry.tree.skeleton import Skeleton
 
 _LEAST_CLUSTERS = 3000
 _CLUSTERS_PER_NODE = 30
 _PILOT_SEEDS = 64
 
-_POLISH_PASSES, _RELAXING_PASSES = 40, 3
+_POLISH_PASSES = 40
 _POLISH_TOLERANCE = 1e-5
 
 
@@ -53,25 +51,6 @@ def fit_native(
             )
             _polish(table, path[-1], elasticity)
     return [(tree.nodes * scale + centre, edges_of(tree)) for tree in path]
-
-
-def relax(skeleton: Skeleton, X: np.ndarray, elasticity: Elasticity) -> Skeleton:
-    """Move the nodes of a given tree to lower its energy.
-
-    A node weighs as the root of its number of rows, so that a dense core cannot draw in thin arms.
-    """
-    parents = skeleton.parents(0)
-    order = [0, *parents]
-    places = np.argsort(order)
-    tree = Tree(skeleton.nodes[order], np.append(NO_NODE, places[list(parents.values())]))
-    system, moments = new_system(*tree.nodes.shape), rows_from_points(X, 1, np.inf).moments
-    for _ in range(_RELAXING_PASSES):
-        totals = (
-            np.equal.outer(np.arange(len(order)), cdist(X, tree.nodes).argmin(axis=1)) @ moments
-        )
-        totals /= np.sqrt(np.maximum(totals[:, [WEIGHT]], 1))
-        settle(tree, totals / totals[:, WEIGHT].sum(), 0.0, elasticity, system)
-    return Skeleton(tree.nodes[places], skeleton.edges)
 
 
 def _standardise(X: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:

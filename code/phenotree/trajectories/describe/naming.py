@@ -19,9 +19,23 @@ def leading_features(
     measures: Sequence[Measure], groups: Sequence[np.ndarray], others: Sequence[np.ndarray]
 ) -> list[str]:
     """Return, for each group, its two largest differences from its comparison group."""
+    features = defining_features(measures, groups, others, 2)
+    return [
+        ", ".join(each) or ("unremarkable" if other.any() else "all patients")
+        for each, other in zip(features, others, strict=True)
+    ]
+
+
+def defining_features(
+    measures: Sequence[Measure],
+    groups: Sequence[np.ndarray],
+    others: Sequence[np.ndarray],
+    most: int,
+) -> list[list[str]]:
+    """Return phrases for each group's largest differences from its comparison group."""
     measures = [measure for measure in measures if measure.role == "variable"]
     if not measures:
-        return ["unremarkable"] * len(groups)
+        return [[] for _ in groups]
     values = np.column_stack([measure.values for measure in measures])
     seen = ~np.isnan(values)
     centre = np.nansum(values, axis=0) / np.maximum(seen.sum(axis=0), 1)
@@ -41,15 +55,16 @@ def leading_features(
             is_proportion, 2 * (angles[0] - angles[1]), (inside - outside) / deviation
         )
         effect[is_proportion & (np.where(effect > 0, inside, 1 - inside) < _CHARACTERISTIC)] = 0
-        chosen = _two_distinct(measures, np.nan_to_num(effect), centred / deviation)
-        names.append(", ".join(chosen) or ("unremarkable" if other.any() else "all patients"))
+        names.append(_distinct(measures, np.nan_to_num(effect), centred / deviation, most))
     return names
 
 
-def _two_distinct(measures: Sequence[Measure], effect: np.ndarray, z: np.ndarray) -> list[str]:
+def _distinct(
+    measures: Sequence[Measure], effect: np.ndarray, z: np.ndarray, most: int
+) -> list[str]:
     chosen: dict[int, str] = {}
     for index in np.argsort(-np.abs(effect), kind="stable"):
-        if abs(effect[index]) < _NOTABLE or len(chosen) == 2:
+        if abs(effect[index]) < _NOTABLE or len(chosen) == most:
             break
         phrase = measures[index].phrases[int(effect[index] < 0)]
         repeats = any(

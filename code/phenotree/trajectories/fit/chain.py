@@ -5,78 +5,28 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from phenotree.core.errors import InputError, check_choice, check_number
 from phenotree.core.sampling import sample_rows
 from phenotree.core.seeds import stream
 from phenotree.geometry.components import elbow
 from phenotree.geometry.tree.estimator import PrincipalTree
-from phenotree.geometry.tree.placement import project
 from phenotree.geometry.tree.skeleton import Skeleton
 from phenotree.geometry.tree.tidying import tidy
 from phenotree.impute.base import Imputer
 from phenotree.impute.catalogue import make_imputer
-from phenotree.learning.splits import sample_groups
-from phenotree.storage.archive import storable
 from phenotree.tables.quantifier import Quantifier
 from phenotree.tables.schema import Schema
+from phenotree.trajectories.fit import subtypes
 from phenotree.trajectories.fit.embedding import Embedding
-from phenotree.trajectories.fit.routes import number_segments
-from phenotree.trajectories.fit.shape_search import (
-    COMPONENTS,
-    ELASTICITIES,
-    LINE,
-    Sample,
-    Shape,
-    ShapeChoice,
-    select,
-)
+from phenotree.trajectories.fit.geometry import Geometry, Shape
+from phenotree.trajectories.fit.screening import Rows, Screening
 
-# Scores and components have settled long before this many rows, and the choice of shape sooner.
-_SCALING_ROWS, _SELECTION_ROWS = 200_000, 3_000
-_FEWEST_PATIENTS_TO_SELECT = 30
-
-
-@storable("Geometry", "embedding selection tree skeleton edge_segments variance")
-@dataclass(frozen=True)
-class Geometry:
-    """A tree in the space of a cohort, not yet rooted."""
-
-    embedding: Embedding
-    selection: ShapeChoice
-    #: Before pruning and extension.
-    tree: PrincipalTree
-    skeleton: Skeleton
-    edge_segments: np.ndarray
-    #: The mean squared distance of rows from the tree, which sets how softly they are placed.
-    variance: float
-
-    @classmethod
-    def around(
-        cls,
-        points: np.ndarray,
-        embedding: Embedding,
-        selection: ShapeChoice,
-        tree: PrincipalTree,
-        skeleton: Skeleton,
-    ) -> Self:
-        projection = project(points, skeleton)
-        variance = float(np.mean(projection.distance**2))
-        return cls(
-            embedding,
-            selection,
-            tree,
-            skeleton,
-            number_segments(skeleton, projection.edge),
-            variance,
-        )
-
-    def without(self, segment: int, points: np.ndarray) -> Geometry:
-        """Remove a segment by its number."""
-        label = self.skeleton.edge_segments()[np.argmax(self.edge_segments == segment)]
-        skeleton = self.skeleton.without(self.skeleton.segments()[label])
-        return self.around(points, self.embedding, self.selection, self.tree, skeleton)
+# Scores and components have settled long before this many rows.
+_SCALING_ROWS = 200_000
+# Each with the fewest components that it gets. A tree of a given size has the published elasticity.
+_LINE, _CURVE = Shape("line", 2, 8, 0.01, 0.1), Shape("curve", 3, 12, 0.01, 0.03)
+_PUBLISHED = Shape("tree", 2, 2, 0.05, 0.1)
 
 
 @dataclass(frozen=True)
@@ -107,13 +57,15 @@ class Chain:
         if not isinstance(self.imputer_options, Mapping | None):
             raise InputError("imputer_options must pair options with values, as in {rank = 5}.")
         make_imputer(self.imputer, **(self.imputer_options or {}))
-        self.make_tree(self._stated_shape(2)).check_options()
+        self.make_tree(self._as_stated(_PUBLISHED)).check_options()
 
-    def run(
-        self, schema: Schema, codes: np.ndarray, patients: np.ndarray, *, draw: bool = False
-    ) -> Geometry:
+    def run(self, screening: Screening, rows: Rows, *, draw: bool = False) -> Geometry:
         return self.grow(
-            self.quantify(schema, codes), self.impute(schema, codes), codes, patients, draw=draw
+            screening,
+            self.quantify(screening.schema, rows.codes),
+            self.impute(screening.schema, rows.codes),
+            rows,
+            draw=draw,
         )
 
     def suited_to(self, codes: np.ndarray) -> Self:
@@ -133,27 +85,39 @@ class Chain:
 
     def grow(
         self,
+        screening: Screening,
         quantifier: Quantifier,
         imputer: Imputer,
-        codes: np.ndarray,
-        patients: np.ndarray,
+        rows: Rows,
         *,
         draw: bool = False,
     ) -> Geometry:
-        """Choose a shape and grow it. With `draw`, missing values are drawn at random."""
-        embedding = Embedding.fit(
-            imputer, quantifier, quantifier.score_codes(imputer.impute_codes(self._sample(codes)))
-        )
-        if self.n_nodes is None:
-            selection = self.select(embedding, codes, patients)
-        else:
-            selection = ShapeChoice(self._stated_shape(max(2, elbow(embedding.variances))))
-        shape = selection.chosen
+        """Seek subtypes, or else grow a tree. With `draw`, missing values are drawn at random."""
+        shape = _PUBLISHED if self.n_nodes else _CURVE if self.topology == "curve" else _LINE
+        if self.n_nodes is None and self.topology != "curve":
+            sample = rows.thinned(subtypes.MOST_ROWS)
+            # Respaced or z-scored levels would lie far enough apart to pass for subtypes.
+            plain = Quantifier().fit_codes(screening.schema, sample.codes)
+            space = Embedding.fit(imputer, plain, screening.covariates, sample)
+            fewest = self.min_segment_size and self.min_segment_size * len(sample.codes) / len(
+                rows.codes
+            )
+            found = subtypes.search(space, sample, self.n_components, fewest, self.random_state)
+            if found and found.grouping.n_subtypes > 1:
+                return Geometry.through(found, space, sample.codes)
+            if found and found.grouping.topology == "curve":
+                shape = _CURVE
+
+        sample = Rows(*map(self._sample, rows))
+        embedding = Embedding.fit(imputer, quantifier, screening.covariates, sample)
+        if shape is not _LINE:
+            shape = replace(shape, n_components=max(shape.n_components, elbow(embedding.variances)))
+        shape = self._as_stated(shape)
         embedding = embedding.keeping(shape.n_components)
         points = (
-            embedding.draw(codes, stream(self.random_state, "gap draws"))
+            embedding.draw(rows.codes, stream(self.random_state, "gap draws"))
             if draw
-            else embedding.embed(codes).points
+            else embedding.embed(rows.codes).points
         )
         tree = self.make_tree(shape).fit(shape.inputs(points))
         smallest = self.min_segment_size or max(10, round(0.02 * len(points)))
@@ -163,31 +127,7 @@ class Chain:
             smallest,
             prune_twigs=self.n_nodes is not None,
         )
-        return Geometry.around(points, embedding, selection, tree, skeleton)
-
-    def select(self, embedding: Embedding, codes: np.ndarray, patients: np.ndarray) -> ShapeChoice:
-        rng = stream(self.random_state, "selection")
-        rows = sample_groups(patients, _SELECTION_ROWS, rng)
-        patients = np.unique(patients[rows], return_inverse=True)[1]
-        if patients.max() + 1 < _FEWEST_PATIENTS_TO_SELECT:
-            # Too few to hold any out whole. Rows that are the same must still stay together.
-            patients = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(codes[rows]), False))[0]
-        quantifier, codes = embedding.quantifier, codes[rows]
-        widths = [scale.width for scale in quantifier.scales_]
-        selection = select(
-            Sample(quantifier.score_codes(codes), embedding.scores(codes), widths, patients),
-            topology=self.topology,
-            components=[self.n_components] if self.n_components else COMPONENTS,
-            elasticities=list(dict.fromkeys(map(self._elasticity, ELASTICITIES))),
-            # Only our own engine gives every size from one fit.
-            make_tree=replace(self, engine="native").make_tree,
-            rng=rng,
-        )
-        if self.n_components:
-            return replace(
-                selection, chosen=replace(selection.chosen, n_components=self.n_components)
-            )
-        return selection
+        return Geometry.around(points, embedding, shape, tree, skeleton)
 
     def make_tree(self, shape: Shape) -> PrincipalTree:
         return PrincipalTree(
@@ -195,23 +135,25 @@ class Chain:
             stretch=shape.stretch,
             bend=shape.bend,
             branch_penalty=self.branch_penalty,
-            topology="curve" if shape.topology == LINE.topology else shape.topology,
+            topology="curve" if shape.topology == _LINE.topology else shape.topology,
             trimming_radius=self.trimming_radius,
             engine=self.engine,
             random_state=self.random_state,
         )
 
-    def _stated_shape(self, default_components: int) -> Shape:
-        n_nodes = 2 if self.n_nodes is None else self.n_nodes
-        elasticity = self._elasticity(ELASTICITIES[0])
-        return Shape(
-            self.topology or "tree", self.n_components or default_components, n_nodes, *elasticity
+    def _as_stated(self, shape: Shape) -> Shape:
+        """Give a shape the options that the user set."""
+        names = [
+            "n_components",
+            "n_nodes",
+            "stretch",
+            "bend",
+            *["topology"] * (shape.topology == "tree"),
+        ]
+        stated = {name: getattr(self, name) for name in names}
+        return replace(
+            shape, **{name: value for name, value in stated.items() if value is not None}
         )
-
-    def _elasticity(self, default: tuple[float, float]) -> tuple[float, float]:
-        stretch = default[0] if self.stretch is None else self.stretch
-        bend = default[1] if self.bend is None else self.bend
-        return stretch, bend
 
     def _sample(self, codes: np.ndarray) -> np.ndarray:
         return sample_rows(codes, _SCALING_ROWS, stream(self.random_state, "scaling rows"))

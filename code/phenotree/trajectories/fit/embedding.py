@@ -1,5 +1,6 @@
 """The space in which the tree grows: principal components of the imputed, quantified table."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -9,6 +10,8 @@ from phenotree.geometry.components import principal_axes
 from phenotree.impute.base import Imputer
 from phenotree.storage.archive import storable
 from phenotree.tables.quantifier import Quantifier
+from phenotree.trajectories.fit.adjustment import Adjustment
+from phenotree.trajectories.fit.screening import Rows
 
 _BLOCK_CELLS = 500_000
 
@@ -19,15 +22,18 @@ class Embedded(NamedTuple):
     left_over: np.ndarray
 
 
-@storable("Embedding", "imputer quantifier mean axes variances gap_variances=missing_variances")
+@storable(
+    "Embedding", "imputer quantifier adjustment mean axes variances gap_variances=missing_variances"
+)
 @dataclass(frozen=True)
 class Embedding:
     """The way from a row's codes to its coordinates."""
 
     imputer: Imputer
     quantifier: Quantifier
+    adjustment: Adjustment
     mean: np.ndarray
-    #: One column for each component that is kept.
+    #: One column for each coordinate: a principal component, or a mixture of the leading ones.
     axes: np.ndarray
     #: Of every component, kept or not.
     variances: np.ndarray
@@ -35,16 +41,26 @@ class Embedding:
     missing_variances: np.ndarray
 
     @classmethod
-    def fit(cls, imputer: Imputer, quantifier: Quantifier, imputed_scores: np.ndarray) -> Self:
+    def fit(
+        cls, imputer: Imputer, quantifier: Quantifier, covariates: Sequence[int], rows: Rows
+    ) -> Self:
         """Find all the components. `keeping` then picks the leading ones."""
-        mean, variances, axes = principal_axes(imputed_scores)
-        return cls(imputer, quantifier, mean, axes, variances, np.empty(0))
+        scores = quantifier.score_codes(imputer.impute_codes(rows.codes))
+        adjustment = Adjustment.fit(quantifier, covariates, scores, rows.is_control)
+        mean, variances, axes = principal_axes(adjustment.residuals(scores))
+        return cls(imputer, quantifier, adjustment, mean, axes, variances, np.empty(0))
 
     def keeping(self, n_components: int) -> Self:
-        axes = self.axes[:, :n_components].copy()
-        by_score = (self.axes**2 @ self.variances) * np.average(
-            axes**2, axis=1, weights=self.variances[:n_components]
-        )
+        return self._with_axes(self.axes[:, :n_components].copy(), self.variances[:n_components])
+
+    def rotated(self, rotation: np.ndarray, n_telling: int) -> Self:
+        """Mix the leading components into new coordinates, of which the first few matter."""
+        axes = self.axes[:, : len(rotation)] @ rotation
+        variances = self.variances[: len(rotation)] @ rotation**2
+        return self._with_axes(axes, variances * (np.arange(len(variances)) < n_telling))
+
+    def _with_axes(self, axes: np.ndarray, weights: np.ndarray) -> Self:
+        by_score = self.axes**2 @ self.variances * np.average(axes**2, axis=1, weights=weights)
         starts = [block.start for block in self.quantifier.blocks]
         return replace(self, axes=axes, missing_variances=np.add.reduceat(by_score, starts))
 
@@ -53,18 +69,22 @@ class Embedding:
         return float(self.variances[: self.axes.shape[1]].sum() / self.variances.sum())
 
     def scores(self, codes: np.ndarray) -> np.ndarray:
+        return self.adjustment.residuals(self.unadjusted_scores(codes))
+
+    def unadjusted_scores(self, codes: np.ndarray) -> np.ndarray:
         return self.quantifier.score_codes(self.imputer.impute_codes(codes))
 
     def embed(self, codes: np.ndarray) -> Embedded:
         points, left_over = np.empty((len(codes), self.axes.shape[1])), np.empty(len(codes))
+        # Turns coordinates into those on orthonormal axes, which `axes` need not be.
+        to_orthonormal = np.linalg.pinv(np.linalg.qr(self.axes, mode="r"))
         step = max(1, _BLOCK_CELLS // len(self.mean))
         for start in range(0, len(codes), step):
             rows = slice(start, start + step)
             centred = self.scores(codes[rows]) - self.mean
             points[rows] = centred @ self.axes
-            left_over[rows] = np.einsum("ij,ij->i", centred, centred) - (points[rows] ** 2).sum(
-                axis=1
-            )
+            kept = points[rows] @ to_orthonormal
+            left_over[rows] = np.vecdot(centred, centred) - np.vecdot(kept, kept)
         return Embedded(points, np.maximum(left_over, 0))
 
     def draw(self, codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:

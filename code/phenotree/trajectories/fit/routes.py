@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phenotree.geometry.tree.placement import Projection, place_softly
+from phenotree.geometry.tree.placement import Projection, place_softly, project
 from phenotree.geometry.tree.skeleton import Skeleton
 from phenotree.storage.archive import storable
 
@@ -15,15 +15,16 @@ class Position(NamedTuple):
     """Where rows are on a rooted tree."""
 
     projection: Projection
-    #: That of the nearest edge.
+    #: The likeliest subtype or, without subtypes, the segment of the nearest edge.
     segment: np.ndarray
     #: A column for each segment.
     chances: np.ndarray
+    #: NaN where no patients lie on the way from the root.
     pseudotime: np.ndarray
     pseudotime_variance: np.ndarray
 
 
-@storable("Routes", "skeleton edge_segments root")
+@storable("Routes", "skeleton edge_segments root void_edges")
 @dataclass(frozen=True)
 class Routes:
     """Where pseudotime starts, and the ways on from there."""
@@ -32,6 +33,8 @@ class Routes:
     #: For each edge, its segment's number: 1 is the segment with the most patients.
     edge_segments: np.ndarray
     root: int
+    #: The edges that only hold the tree together, across a space without patients.
+    void_edges: tuple[int, ...] = ()
 
     @property
     def segments(self) -> list[int]:
@@ -42,16 +45,46 @@ class Routes:
         """The pseudotime of each node."""
         return self.skeleton.distances()[self.root]
 
-    def place(self, points: np.ndarray, variance: float) -> Position:
-        """Place points softly: each is spread over the edges by how near it is to them."""
-        depths = self.depths[self.skeleton.edges]
-        is_in = np.equal.outer(self.edge_segments, self.segments)[:, None].repeat(2, axis=1)
+    @property
+    def is_void(self) -> np.ndarray:
+        return np.isin(np.arange(len(self.edge_segments)), self.void_edges)
+
+    @property
+    def is_timed(self) -> np.ndarray:
+        """Marks the edges that have a pseudotime. A cluster by itself has none."""
+        pieces = self.skeleton.pieces(self.is_void)
+        is_reached = (pieces[self.skeleton.edges] == pieces[self.root]).all(axis=1)
+        is_alone = self.void_edges and len(set(self.edge_segments[is_reached])) < 2
+        return is_reached & (not is_alone)
+
+    def project(self, points: np.ndarray) -> Projection:
+        """Find each point's nearest place on the tree, which is never in a void."""
+        edges = np.flatnonzero(~self.is_void)
+        projection = project(points, Skeleton(self.skeleton.nodes, self.skeleton.edges[edges]))
+        return projection._replace(edge=edges[projection.edge])
+
+    def place(
+        self, points: np.ndarray, variance: float, chances: np.ndarray | None = None
+    ) -> Position:
+        """Place points softly: each is spread over the edges by how near it is to them.
+
+        Where segments are subtypes, `chances` has the probability of each.
+        """
+        is_timed = self.is_timed
+        edges = is_timed if is_timed.any() else ~self.is_void
+        reached = Skeleton(self.skeleton.nodes, self.skeleton.edges[edges])
+        depths = self.depths[reached.edges]
+        is_in = np.equal.outer(self.edge_segments[edges], self.segments)[:, None].repeat(2, axis=1)
         quantities = np.dstack([depths, depths**2, is_in])
-        projection, means = place_softly(points, self.skeleton, quantities, variance)
-        spread = np.maximum(means[:, 1] - means[:, 0] ** 2, 0)
-        return Position(
-            projection, self.edge_segments[projection.edge], means[:, 2:], means[:, 0], spread
-        )
+        projection, means = place_softly(points, reached, quantities, variance)
+        if self.void_edges:
+            projection = self.project(points)
+        if chances is None:
+            segment, chances = self.edge_segments[projection.edge], means[:, 2:]
+        else:
+            segment = chances.argmax(axis=1) + 1
+        times = np.where(np.isin(segment, self.edge_segments[is_timed]), means[:, 0], np.nan)
+        return Position(projection, segment, chances, times, np.maximum(means[:, 1] - times**2, 0))
 
     def in_stages(self, edge_proportions: np.ndarray) -> Routes:
         """Cut an unbranched tree into stretches that hold about a third of the rows each."""
@@ -65,11 +98,16 @@ class Routes:
 
     def trajectories(self) -> dict[str, list[int]]:
         """Return each path of nodes from the root to a leaf, lettered by its last segment."""
-        paths = [
-            self.skeleton.path(self.root, leaf)
-            for leaf in self.skeleton.leaves.tolist()
-            if leaf != self.root
-        ]
+        edges = self.skeleton.edges[self.is_timed]
+        ends = np.flatnonzero(np.bincount(edges.ravel()) == 1).tolist()
+        paths, passed = [], set[int]()
+        # An end at a void is where a subtype faces another. It counts if nothing else leads there.
+        for end in sorted(ends, key=lambda end: (self.skeleton.degrees[end], end)):
+            path = self.skeleton.path(self.root, end)
+            segments = self.segments_along(path)
+            if segments and (self.skeleton.degrees[end] == 1 or segments[-1] not in passed):
+                paths.append(path)
+                passed.update(segments)
         paths.sort(key=lambda path: self.segments_along(path)[-1])
         return {_letters(index): path for index, path in enumerate(paths)}
 

@@ -1,8 +1,9 @@
 """Decide which columns and rows may shape the tree."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,13 +11,34 @@ from phenotree.core.errors import InputError, listing
 from phenotree.storage.archive import storable
 from phenotree.tables.cells import level_key
 from phenotree.tables.cohort import Cohort
+from phenotree.tables.roles import Names, as_list
 from phenotree.tables.schema import Schema
 
 FEWEST_ROWS = 20
 FEWEST_VARIABLES = 2
 
 
-@storable("Screening", "schema described roles max_row_missing")
+class Rows(NamedTuple):
+    """Rows as a fit sees them."""
+
+    codes: np.ndarray
+    #: Each row's patient. A patient drawn twice into a resample keeps one number.
+    patients: np.ndarray
+    is_control: np.ndarray
+
+    def take(self, rows: np.ndarray) -> Rows:
+        return Rows(*(each[rows] for each in self))
+
+    def thinned(self, most: int) -> Rows:
+        """Keep about `most` rows, from evenly spaced patients, so that no seed decides which."""
+        if len(self.codes) <= most:
+            return self
+        patients = np.unique(self.patients, return_inverse=True)[1]
+        is_kept = np.diff(np.arange(patients.max() + 2) * -most // len(self.codes)) != 0
+        return self.take(is_kept[patients])
+
+
+@storable("Screening", "schema described roles max_row_missing covariates")
 @dataclass(frozen=True)
 class Screening:
     """The variables of a model, and the fate of every other column."""
@@ -27,6 +49,8 @@ class Screening:
     described: Schema
     roles: dict[Hashable, str]
     max_row_missing: float
+    #: The places in `schema` of the columns that are adjusted for, and so shape nothing.
+    covariates: Sequence[int]
 
     @property
     def usable(self) -> Schema:
@@ -38,38 +62,47 @@ class Screening:
 
 
 def screen(
-    cohort: Cohort, *, with_outcomes: bool, max_column_missing: float, max_row_missing: float
+    cohort: Cohort,
+    *,
+    with_outcomes: bool,
+    adjust: Names,
+    described: Names,
+    max_column_missing: float,
+    max_row_missing: float,
 ) -> tuple[Screening, np.ndarray]:
     """Return the screening, and the codes of its variables for every row."""
     if len(cohort) < FEWEST_ROWS:
         raise InputError(
             f"Too few rows: the table has {len(cohort)}, and a tree needs {FEWEST_ROWS}."
         )
-    set_aside, roles = cohort.named("described"), cohort.roles
+    set_aside = cohort.named("described") + [cohort.column(n).name for n in as_list(described)]
     if with_outcomes:
         names = sorted([*cohort.names, *cohort.named("outcome")], key=level_key)
         cohort = replace(cohort, names=names, known_schema=None)
     usable, codes = cohort.schema, cohort.codes
-    left_out = dict(usable.left_out)
+    left_out, covariates = dict(usable.left_out), _covariates(cohort, adjust)
     for name, proportion in zip(usable.names, np.isnan(codes).mean(axis=0), strict=True):
-        if proportion > max_column_missing + 1e-12 and name not in set_aside:
+        if proportion > max_column_missing + 1e-12 and name not in set_aside + covariates:
             left_out[name] = (
                 f"is {100 * proportion:.3g}% missing, over the limit of {max_column_missing:.0%}"
             )
     shapes_tree = np.array(
-        [name not in left_out and name not in set_aside for name in usable.names]
+        [
+            name in covariates or (name not in left_out and name not in set_aside)
+            for name in usable.names
+        ]
     )
-    if shapes_tree.sum() < FEWEST_VARIABLES:
+    if (count := int(shapes_tree.sum()) - len(covariates)) < FEWEST_VARIABLES:
         reasons = "".join(f" {name!r} {why}." for name, why in list(left_out.items())[:12])
         raise InputError(
-            f"A tree needs {FEWEST_VARIABLES} usable variables, and the table has "
-            f"{shapes_tree.sum()}.{reasons}"
+            f"A tree needs {FEWEST_VARIABLES} usable variables, and the table has {count}.{reasons}"
         )
     screening = Screening(
         Schema(list(compress(usable.columns, shapes_tree)), left_out),
         Schema(list(compress(usable.columns, ~shapes_tree))),
-        roles,
+        cohort.roles,
         max_row_missing,
+        [list(compress(usable.names, shapes_tree)).index(name) for name in covariates],
     )
     codes = codes if shapes_tree.all() else codes[:, shapes_tree]
     if (count := int(screening.fits(codes).sum())) < FEWEST_ROWS:
@@ -80,3 +113,12 @@ def screen(
             f"the sparsest columns: {listing(screening.schema.names[index] for index in worst)}."
         )
     return screening, codes
+
+
+def _covariates(cohort: Cohort, adjust: Names) -> list[Hashable]:
+    names = list(dict.fromkeys(cohort.column(name).name for name in as_list(adjust)))
+    for name in names:
+        if name not in cohort.schema.names:
+            why = cohort.schema.left_out.get(name) or f"has the role {cohort.roles[name]!r}"
+            raise InputError(f"Column {name!r} cannot be adjusted for, since it {why}.")
+    return names

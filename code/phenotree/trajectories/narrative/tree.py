@@ -57,23 +57,21 @@ def trajectory_table(cohort: PlacedCohort) -> pd.DataFrame:
 def shape_finding(cohort: PlacedCohort) -> list[str]:
     geometry = cohort.model.geometry_
     shape, components = (
-        geometry.selection.chosen,
+        geometry.shape,
         counted(cohort.points.shape[1], "principal component"),
     )
+    if geometry.subtypes:
+        return [f"The cohort holds {counted(len(cohort.model.subtypes_), 'subtype')}."]
     if shape.topology == "line":
         proportion = geometry.embedding.variances[0] / geometry.embedding.variances.sum()
         return [
-            "No curve or tree clearly predicts hidden values better than a straight line. So the "
+            "No subtype beats tables that have none. So the "
             "patients are ordered along the first principal component, which holds "
             f"{percent(proportion)} of the variance.",
             "The patients differ in other ways too, but those form no branches. To draw a tree "
             "all the same, as a description, run again with --set n_nodes=30 --set min_support=0.",
         ]
-    why = (
-        "was chosen as the simplest that predicts hidden values about as well as the best"
-        if geometry.selection.shapes
-        else "was drawn, as asked"
-    )
+    why = "was drawn, as asked" if cohort.model.n_nodes else "follows the bend of the cohort"
     explained = accuracy_and_complexity(cohort)["variance_explained"].iloc[-1]
     return [
         f"A {shape.topology} of {shape.n_nodes} nodes {why}. It runs through {components} that "

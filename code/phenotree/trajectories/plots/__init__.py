@@ -8,7 +8,6 @@ _HOMES = {
     "observed_and_imputed": "preparation",
     "scree": "preparation",
     "accuracy_against_complexity": "diagnostics",
-    "candidates": "diagnostics",
     "manifold_panel": "diagnostics",
     "null_distributions": "diagnostics",
     "refit_agreement": "diagnostics",

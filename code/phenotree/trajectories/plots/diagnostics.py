@@ -7,62 +7,21 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from phenotree.report.theme import (
-    INK,
     MUTED,
     colour,
     new_figure,
     new_grid,
     not_estimable,
-    notice,
     short,
     themed,
 )
 from phenotree.trajectories.cohort import PlacedCohort
 from phenotree.trajectories.describe.manifolds import Flattening
-from phenotree.trajectories.fit.shape_search import ShapeChoice
 from phenotree.trajectories.plots.axes import format_values
 from phenotree.trajectories.plots.metro import segment_handles
 from phenotree.trajectories.validate import second_cohort as validation
 from phenotree.trajectories.validate.complexity import accuracy_and_complexity
 from phenotree.trajectories.validate.structure import StructureTest
-
-
-@themed()
-def candidates(selection: ShapeChoice) -> Figure:
-    """Each candidate's gain over the straight line, by size, with the chosen one ringed."""
-    if not selection.shapes:
-        return notice("The size of the tree was given, so nothing was chosen.")
-    table = pd.DataFrame(map(vars, selection.shapes)).assign(
-        gain=selection.gains, error=selection.standard_errors
-    )
-    widths = sorted(table["n_components"].unique())
-    figure, panels = new_grid(len(widths), columns=4, panel_height=2.4, sharey=True, sharex=True)
-    for axes, width in zip(panels, widths, strict=True):
-        for (topology, stretch), rows in table[table["n_components"] == width].groupby(
-            ["topology", "stretch"]
-        ):
-            rows, is_supple = rows.sort_values("n_nodes"), stretch == table["stretch"].min()
-            axes.errorbar(
-                rows["n_nodes"],
-                rows["gain"],
-                rows["error"],
-                color=colour(topology == "curve"),
-                marker="o",
-                ms=3,
-                lw=1,
-                linestyle="-" if is_supple else ":",
-                label=f"{'Supple' if is_supple else 'Stiff'} {topology}",
-            )
-        axes.axhline(0, color=INK, linewidth=0.8, label="Straight line")
-        if selection.chosen in selection.shapes and selection.chosen.n_components == width:
-            gain = selection.gains[list(selection.shapes).index(selection.chosen)]
-            axes.plot(selection.chosen.n_nodes, gain, "o", ms=12, mfc="none", color=INK)
-        axes.set(title=f"{width} components", xlabel="Nodes")
-        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
-    panels[0].set_ylabel("Error removed, in hidden cells")
-    panels[0].yaxis.set_major_formatter(PercentFormatter(1))
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
-    return figure
 
 
 @themed()
@@ -79,24 +38,12 @@ def accuracy_against_complexity(cohort: PlacedCohort) -> Figure:
 
 @themed()
 def null_distributions(test: StructureTest) -> Figure:
-    figure, (gradient, branching) = new_grid(2, panel_height=2.2)
-    gradient.set(
-        title="Any gradient?", xlabel="Variance in the first component", ylabel="Null tables"
-    )
-    gradient.xaxis.set_major_formatter(PercentFormatter(1))
-    branching.set(title="Branching?", xlabel="Held-out log-likelihood of tree over curve")
-    for axes, observed, nulls in (
-        (gradient, test.gradient, test.null_gradients),
-        (branching, test.gain, test.null_gains),
-    ):
-        if len(nulls):
-            edges = np.linspace(min(observed, nulls.min()), max(observed, nulls.max()), 40)
-            axes.hist(nulls, edges.tolist(), color=MUTED, label="Null tables")
-            axes.axvline(observed, color=colour(3), linewidth=2, label="This table")
-        else:
-            not_estimable(axes, "No fork predicts better than\nan unbranched shape.")
-            axes.set(xticks=[], yticks=[], xlabel="")
-    figure.legend(*gradient.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    figure, axes = new_figure(2.2)
+    sns.histplot(x=test.null_gradients, bins=20, color=MUTED, label="Permuted tables", ax=axes)
+    axes.axvline(test.gradient, color=colour(3), linewidth=2, label="This table")
+    axes.set(title="Any gradient?", xlabel="Variance in the first component", ylabel="Tables")
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend()
     return figure
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from phenotree.core.errors import InputError
 from phenotree.geometry.tree.placement import project
 from phenotree.geometry.tree.skeleton import Skeleton
 from phenotree.trajectories.cohort import PlacedCohort
@@ -18,6 +19,8 @@ def accuracy_and_complexity(cohort: PlacedCohort) -> pd.DataFrame:
     points = cohort.points[~cohort.placed["too_incomplete"].to_numpy()]
     points = points[:: -(-len(points) // _MOST_ROWS)]
     tree, rows = cohort.model.geometry_.tree, []
+    if tree is None:
+        raise InputError("A tree through subtypes is not grown, so it has no smaller sizes.")
     for nodes, edges in tree.path_:
         skeleton = Skeleton(nodes, edges)
         bending = sum(

@@ -13,10 +13,10 @@ from phenotree.core.parallel import parallel_map
 from phenotree.core.seeds import draw_seed, stream
 from phenotree.geometry.tree.placement import project
 from phenotree.learning.splits import resample_groups
-from phenotree.tables.schema import Schema
-from phenotree.trajectories.fit.chain import Chain, Geometry
+from phenotree.trajectories.fit.chain import Chain
+from phenotree.trajectories.fit.geometry import Geometry
 from phenotree.trajectories.fit.roots import RootRule
-from phenotree.trajectories.fit.routes import Routes
+from phenotree.trajectories.fit.screening import Rows, Screening
 
 _MOST_ROWS = 5_000
 # Two segments are the same if this proportion of the rows in either is in both.
@@ -35,18 +35,17 @@ class Stability[Model]:
     removed: list[float]
     #: For each row: `p_segment_1` and so on, `pseudotime_low` and `pseudotime_high`.
     patients: pd.DataFrame = field(repr=False)
-    #: For each refit, its number of leaves and the rank correlation of its pseudotime with ours.
+    #: For each refit, its leaves, its segments, and its pseudotime's rank correlation with ours.
     refits: pd.DataFrame = field(repr=False)
 
 
 class RefitInputs(NamedTuple):
     """What a refit needs."""
 
-    schema: Schema
-    codes: np.ndarray
+    screening: Screening
+    rows: Rows
     #: The rows that may shape a tree.
     fits: np.ndarray
-    patients: np.ndarray
     root_rule: RootRule
 
 
@@ -57,21 +56,25 @@ class Refit(NamedTuple):
     #: Pseudotime as a proportion of the rows, since refits differ in their units.
     ranks: np.ndarray
     n_leaves: int
+    n_segments: int
 
 
 def refit_many(chain: Chain, inputs: RefitInputs, count: int, n_jobs: int | None) -> list[Refit]:
     check_number("n_resamples", count, 2, whole=True)
     return parallel_map(
-        partial(_refit, chain.suited_to(inputs.codes), inputs), range(count), n_jobs
+        partial(_refit, chain.suited_to(inputs.rows.codes), inputs), range(count), n_jobs
     )
 
 
 def drop_unsupported(
     geometry: Geometry, points: np.ndarray, refits: list[Refit], min_support: float
 ) -> tuple[Geometry, list[float]]:
-    """Remove the weakest segment and judge again, since the pieces that it split now rejoin."""
+    """Remove the weakest segment and judge again, since the pieces that it split now rejoin.
+
+    Subtypes stay, since each has passed its own test and recurred in halves.
+    """
     removed: list[float] = []
-    while len(geometry.skeleton.forks):
+    while geometry.subtypes is None and len(geometry.skeleton.forks):
         supports = support(
             geometry.edge_segments[project(points, geometry.skeleton).edge],
             refits,
@@ -92,7 +95,7 @@ def support(segments: np.ndarray, refits: list[Refit], count: int) -> pd.Series:
         both = _overlap(segments, refit.segments, count)
         either = both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both
         # Half of a curve is no branch, however well it overlaps one.
-        is_alike = (refit.n_leaves > 2) == (count > 1)
+        is_alike = (refit.n_segments > 1) == (count > 1)
         found += is_alike & ((both / np.maximum(either, 1)).max(axis=1) >= _SAME_SEGMENT)
     return pd.Series(
         found / len(refits), pd.RangeIndex(1, count + 1, name="segment"), name="support"
@@ -109,14 +112,17 @@ def summarise[Model](
         both = _overlap(segments, refit.segments, count)
         twins = both.argmax(axis=0)
         chances[np.arange(len(placed)), twins[refit.segments - 1]] += 1 / len(refits)
-    ranks = np.array([refit.ranks for refit in refits])
-    low, high = np.interp(
-        np.quantile(ranks, [0.025, 0.975], axis=0), np.linspace(0, 1, len(times)), np.sort(times)
+    ranks = pd.DataFrame(np.transpose([refit.ranks for refit in refits]), placed.index)
+    # A refit in which a row has no pseudotime leaves that row where it is.
+    ours = pd.Series(_ranks(times), placed.index)
+    bounds = np.quantile(ranks.where(ranks.notna(), ours, axis="index"), [0.025, 0.975], axis=1)
+    ordered = np.sort(times[~np.isnan(times)])
+    low, high = (
+        np.interp(bounds, np.linspace(0, 1, len(ordered)), ordered) if len(ordered) else bounds
     )
     patients = pd.DataFrame(
         chances, placed.index, [f"p_segment_{number}" for number in range(1, count + 1)]
     )
-    ours = _ranks(times)
     return Stability(
         model,
         support(segments, refits, count),
@@ -127,7 +133,8 @@ def summarise[Model](
         pd.DataFrame(
             {
                 "leaves": [refit.n_leaves for refit in refits],
-                "agreement": [np.corrcoef(ours, refit.ranks)[0, 1] for refit in refits],
+                "segments": [refit.n_segments for refit in refits],
+                "agreement": [ours.corr(ranks[number], min_periods=3) for number in ranks],
             }
         ),
     )
@@ -136,23 +143,23 @@ def summarise[Model](
 def _refit(chain: Chain, inputs: RefitInputs, number: int) -> Refit:
     rng = stream(chain.random_state, "bootstrap", number)
     fitting = np.flatnonzero(inputs.fits)
-    rows = fitting[resample_groups(inputs.patients[fitting], _MOST_ROWS, rng)]
+    rows = fitting[resample_groups(inputs.rows.patients[fitting], _MOST_ROWS, rng)]
     if chain.min_segment_size:
         chain = replace(
             chain, min_segment_size=max(1, chain.min_segment_size * len(rows) // len(fitting))
         )
-    # A patient drawn twice keeps one number, so that the copies are never split across folds.
     geometry = replace(chain, random_state=draw_seed(rng), engine="native").run(
-        inputs.schema, inputs.codes[rows], inputs.patients[rows], draw=True
+        inputs.screening, inputs.rows.take(rows), draw=True
     )
-    points = geometry.embedding.draw(inputs.codes, rng)
-    root, _ = inputs.root_rule.among(rows).choose(geometry.skeleton, points[rows])
-    routes = Routes(geometry.skeleton, geometry.edge_segments, root)
-    position = routes.place(points, geometry.variance)
+    points = geometry.embedding.draw(inputs.rows.codes, rng)
+    rule = inputs.root_rule.among(rows)
+    root, _ = rule.choose(geometry, points[rows], anywhere=chain.n_nodes is None)
+    position = geometry.place(geometry.rooted(root), points, np.isnan(inputs.rows.codes))
     return Refit(
         position.segment.astype(np.int16),
         _ranks(position.pseudotime),
         len(geometry.skeleton.leaves),
+        int(geometry.edge_segments.max()),
     )
 
 
@@ -165,4 +172,5 @@ def _overlap(ours: np.ndarray, theirs: np.ndarray, count: int) -> np.ndarray:
 
 
 def _ranks(times: np.ndarray) -> np.ndarray:
-    return ((rankdata(times) - 1) / max(len(times) - 1, 1)).astype(np.float32)
+    count = np.count_nonzero(~np.isnan(times))
+    return ((rankdata(times, nan_policy="omit") - 1) / max(count - 1, 1)).astype(np.float32)

@@ -1,157 +1,92 @@
-"""Is there a tree? Two tests, against tables that are known to have none."""
+"""Has the cohort any structure? Tests against tables that are known to have none."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
-from scipy.stats import rankdata
 
-from phenotree.core.errors import check_number
+from phenotree.core.errors import InputError, check_number
 from phenotree.core.parallel import parallel_map
-from phenotree.core.seeds import draw_seed, stream
+from phenotree.core.seeds import stream
 from phenotree.geometry.components import principal_axes
-from phenotree.geometry.tree.placement import project
-from phenotree.geometry.tree.skeleton import Skeleton
-from phenotree.geometry.tree.tidying import extend
+from phenotree.learning.splits import one_row_each
 from phenotree.tables.quantifier import Quantifier
-from phenotree.tables.schema import Schema
-from phenotree.trajectories.fit.chain import Chain, Geometry
-from phenotree.trajectories.fit.shape_search import Shape
+from phenotree.trajectories.fit.adjustment import Adjustment
+from phenotree.trajectories.fit.chain import Chain
+from phenotree.trajectories.fit.screening import FEWEST_ROWS, Rows, Screening
 
-MOST_PATIENTS = 5_000
-BRANCHING, GRADIENT, NO_STRUCTURE = "branching", "single gradient", "no structure"
+_MOST_PATIENTS = 5_000
+BRANCHING, CLUSTERS = "branching", "clusters"
+GRADIENT, NO_STRUCTURE = "single gradient", "no structure"
 ALPHA = 0.05
-# Nodes, stretch and bend.
-_STIFF_CURVE = (8, 0.05, 0.3)
 
 
 @dataclass(frozen=True)
 class StructureTest:
     """The answers of `TrajectoryModel.structure_test`."""
 
-    #: "branching", "single gradient" or "no structure".
+    #: "clusters", "branching", "single gradient" or "no structure".
     verdict: str
-    #: For branching. It is 1 if no tree predicts held-out rows better than an unbranched shape.
+    #: For branching: the largest of the branches' own. It is 1 for any other verdict.
     p_value: float
+    #: For any subtypes. It is 1 if there are none to test, or one curve explains them.
+    subtypes_p_value: float
     #: For any dependence between the variables.
     gradient_p_value: float
-    #: The tree's held-out log-likelihood, a patient, over a principal curve of the same size.
-    gain: float
-    #: The first component's proportion of the variance.
+    #: The first component's proportion of the variance, and the same in each null table.
     gradient: float
-    #: The same two in each null table. With no gain to test, no unbranched null is drawn.
-    null_gains: np.ndarray = field(repr=False)
     null_gradients: np.ndarray = field(repr=False)
+    n_subtypes: int
     n_patients: int
 
 
 def structure_test(
-    chain: Chain, schema: Schema, codes: np.ndarray, n_null: int, n_jobs: int | None
+    chain: Chain, screening: Screening, rows: Rows, n_null: int, n_jobs: int | None
 ) -> StructureTest:
-    """Test rows that are independent patients. Null tables match their size and missingness."""
+    """Seek subtypes as a fit does, and compare the first component with permuted tables'."""
     check_number("n_null", n_null, 19, whole=True)
+    order = stream(chain.random_state, "tested rows").permutation(len(rows.codes))
+    independent = order[one_row_each(rows.patients[order])]
+    if len(independent) < FEWEST_ROWS:
+        raise InputError(
+            f"The test needs {FEWEST_ROWS} distinct patients, and the table has {len(independent)}."
+        )
     # The question is about the cohort, so any size or topology that the user fixed is set free.
-    chain = replace(chain.suited_to(codes), n_nodes=None, topology=None, engine="native")
-    geometry = chain.run(schema, codes, np.arange(len(codes)))
-    gain, nulls = _branching_gain(geometry), np.empty(0)
-    if gain > 0:
-        nulls = null_gains(chain, schema, codes, geometry, n_null, n_jobs)
+    free = replace(chain.suited_to(rows.codes), n_nodes=None, topology=None, engine="native")
+    if chain.n_nodes:
+        free = replace(free, n_components=None, min_segment_size=None)
+    geometry = free.run(screening, rows)
 
-    plain = Quantifier(standardise=chain.standardise).fit_codes(schema, codes)
-    rng = stream(chain.random_state, "permuted columns")
-    gradient = _first_component_proportion(plain.score_codes(codes))
-    gradients = np.array(
-        [
-            _first_component_proportion(plain.score_codes(_permuted(codes, rng)))
-            for _ in range(n_null)
-        ]
-    )
-    p_value, gradient_p_value = _p_value(gain, nulls), _p_value(gradient, gradients)
-    is_bent = geometry.selection.chosen.topology != "line"  # A ring, for one, has no correlation.
-    verdict = (
-        BRANCHING
-        if p_value <= ALPHA
-        else GRADIENT
-        if gradient_p_value <= ALPHA or is_bent
-        else NO_STRUCTURE
-    )
+    codes = rows.codes[np.sort(independent[:_MOST_PATIENTS])]
+    scores = Quantifier(standardise=chain.standardise).fit_codes(screening.schema, codes)
+    measure = partial(_gradient, scores, geometry.embedding.adjustment)
+    permuted = partial(_null_gradient, measure, codes, chain.random_state)
+    gradient, nulls = measure(codes), np.array(parallel_map(permuted, range(n_null), n_jobs or 1))
+    gradient_p_value = float((1 + (nulls >= gradient).sum()) / (1 + n_null))
+
+    found = geometry.subtypes
+    if found:
+        verdict = CLUSTERS if found.topology == "clusters" else BRANCHING
+    else:
+        is_bent = geometry.shape.topology != "line"  # A ring, for one, has no correlation.
+        verdict = GRADIENT if gradient_p_value <= ALPHA or is_bent else NO_STRUCTURE
     return StructureTest(
-        verdict, p_value, gradient_p_value, gain, gradient, nulls, gradients, len(codes)
+        verdict,
+        float(found.p_values[1:].max()) if found and verdict == BRANCHING else 1.0,
+        found.p_value if found else 1.0,
+        gradient_p_value,
+        gradient,
+        nulls,
+        int(geometry.edge_segments.max()),
+        len(independent),
     )
 
 
-def null_gains(
-    chain: Chain,
-    schema: Schema,
-    codes: np.ndarray,
-    geometry: Geometry,
-    count: int,
-    n_jobs: int | None,
-) -> np.ndarray:
-    """Put unbranched twins of the table through the whole chain."""
-    twins = UnbranchedTwins(chain, geometry, codes)
-    return np.array(parallel_map(partial(_null_gain, chain, schema, twins), range(count), n_jobs))
-
-
-class UnbranchedTwins:
-    """Tables like the real one in everything but branching.
-
-    Each row keeps its place on a stiff principal curve, which cannot snake through branches. Its
-    offset from the curve is redrawn from a normal whose spread changes smoothly along the curve.
-    So a gradient that fans out still does, but nothing sticks out at one place.
-    Each column is then given the real column's values, rank for rank, and the real missing values.
-    """
-
-    def __init__(self, chain: Chain, geometry: Geometry, codes: np.ndarray) -> None:
-        self.embedding, self.codes = geometry.embedding, codes
-        points = self.embedding.embed(codes).points
-        curve = chain.make_tree(Shape("curve", points.shape[1], *_STIFF_CURVE)).fit(points)
-        skeleton = extend(Skeleton(curve.nodes_, curve.edges_), points)
-        projection = project(points, skeleton)
-        self.centres = projection.interpolate(skeleton, skeleton.nodes)
-        offsets = points - self.centres
-        along = projection.interpolate(skeleton, skeleton.distances()[skeleton.leaves[0]])
-        self.centres += offsets.mean(axis=0)
-        self.offsets = principal_axes(offsets)
-        squares = self.offsets.project(offsets, points.shape[1]) ** 2
-        basis = np.vander(rankdata(along) / len(along), 3)
-        variances = basis @ np.linalg.lstsq(basis, squares)[0]
-        self.spreads = np.sqrt(np.maximum(variances, 0.1 * self.offsets.variances))
-        scores = self.embedding.scores(codes) - self.embedding.mean
-        self.outside = scores - points @ self.embedding.axes.T
-
-    def draw(self, rng: np.random.Generator) -> np.ndarray:
-        points = (
-            self.centres
-            + (rng.standard_normal(self.spreads.shape) * self.spreads) @ self.offsets.axes.T
-        )
-        scores = (
-            self.embedding.mean + points @ self.embedding.axes.T + rng.permutation(self.outside)
-        )
-        quantifier, twin = self.embedding.quantifier, self.codes.copy()
-        for index, (scale, block) in enumerate(
-            zip(quantifier.scales_, quantifier.blocks, strict=True)
-        ):
-            seen = np.flatnonzero(~np.isnan(twin[:, index]))
-            if scale.width > 1:
-                twin[seen, index] = scale.unscore(scores[seen, block])
-            else:
-                twin[seen[np.argsort(scores[seen, block.start])], index] = np.sort(
-                    twin[seen, index]
-                )
-        return twin
-
-
-def _null_gain(chain: Chain, schema: Schema, twins: UnbranchedTwins, number: int) -> float:
-    rng = stream(chain.random_state, "unbranched null", number)
-    codes = twins.draw(rng)
-    return _branching_gain(
-        replace(chain, random_state=draw_seed(rng)).run(schema, codes, np.arange(len(codes)))
-    )
-
-
-def _branching_gain(geometry: Geometry) -> float:
-    return geometry.selection.branching_gain if len(geometry.skeleton.forks) else 0.0
+def _null_gradient(
+    measure: Callable[[np.ndarray], float], codes: np.ndarray, seed: int | None, number: int
+) -> float:
+    return measure(_permuted(codes, stream(seed, "permuted columns", number)))
 
 
 def _permuted(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -163,12 +98,11 @@ def _permuted(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return shuffled
 
 
-def _first_component_proportion(scores: np.ndarray) -> float:
+def _gradient(quantifier: Quantifier, adjustment: Adjustment, codes: np.ndarray) -> float:
     """Missing values count as the mean. An imputer would lend every table structure."""
+    scores = quantifier.score_codes(codes)
     seen = np.maximum((~np.isnan(scores)).sum(axis=0), 1)
-    variances = principal_axes(np.nan_to_num(scores - np.nansum(scores, axis=0) / seen)).variances
+    centred = np.nan_to_num(scores - np.nansum(scores, axis=0) / seen)
+    adjustment = adjustment.refitted(centred, np.zeros(len(codes), dtype=bool))
+    variances = principal_axes(adjustment.residuals(centred)).variances
     return float(variances[0] / variances.sum())
-
-
-def _p_value(observed: float, nulls: np.ndarray) -> float:
-    return float((1 + (nulls >= observed).sum()) / (1 + len(nulls)))
