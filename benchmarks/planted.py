@@ -1,4 +1,4 @@
-"""Simulated tables whose subtypes are known, because they were planted or because there are none."""
+"""Simulated tables whose subtypes are known: they were planted, or there are none."""
 
 from functools import cache
 

@@ -161,7 +161,7 @@ def test_adjustment_takes_out_sites_and_age_and_leaves_the_arms(arms):
 
 
 def test_an_outcome_cannot_be_adjusted_for(fork):
-    with pytest.raises(pt.InputError, match="'died' cannot be adjusted for.*outcome"):
+    with pytest.raises(pt.InputError, match=r"'died' cannot be adjusted for.*outcome"):
         pt.TrajectoryModel(id="pid", outcomes=["died"], adjust=["died"]).fit(fork.table)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import multivariate_normal, spearmanr
+from scipy.stats import spearmanr
 
 import phenotree as pt
 from phenotree.trajectories.cohort import PlacedCohort
