@@ -1,6 +1,6 @@
-"""The genotype study against its targets. Needs plink1.9 on the PATH, and PHENOTREE_DATA.
+"""The stack on genotypes against its targets. Needs PHENOTREE_DATA.
 
-python benchmarks/genotypes.py plink | genoml2 | simulations | shuffled | large
+python benchmarks/genotypes.py genoml2 | simulations | shuffled | large
 """
 
 import resource
@@ -20,19 +20,6 @@ from phenotree.stats.delong import estimate_auc
 from phenotree.stats.estimates import auc
 
 DATA = data_folder() / "genotypes"
-REAL = {
-    "snpstats_chr10/chr10": "snpstats_chr10/base_gwas.tsv",
-    "1000g_eur_chr22/1000G_eur_chr22": "1000g_eur_chr22/ukb_height_chr22.fastGWA.gz",
-}
-
-
-def fastest(call, repeats=7):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def run(*command):
@@ -45,37 +32,6 @@ def run(*command):
 
 def phenotree(*arguments):
     return run(sys.executable, "-m", "phenotree", *arguments)
-
-
-def against_plink(prefix, gwas, folder, repeats):
-    cohort, table = gt.read_cohort(prefix), gt.read_gwas(gwas)
-    # plink is given the SNPs already aligned, which it cannot do itself.
-    aligned = folder / "aligned.tsv"
-    clumps = gt.clump(cohort, table)
-    clumps[["id", "a1", "effect", "p"]].to_csv(
-        aligned, sep="\t", index=False, header=["SNP", "A1", "BETA", "P"]
-    )
-    plink = ["plink1.9", "--bfile", prefix, "--allow-no-sex", "--out", folder / "plink"]
-    clumping = ["--clump", aligned, "--clump-p1", 1, "--clump-p2", 1, "--clump-r2", 0.1]
-    for name, ours, options in (
-        ("clump", gt.clump, clumping),
-        ("score", gt.polygenic_score, ["--score", aligned, "header", "sum"]),
-    ):
-        peer = fastest(lambda options=options: run(*plink, *options), repeats)
-        warm = fastest(lambda ours=ours: ours(cohort, table), repeats)
-        whole = fastest(lambda ours=ours: ours(gt.read_cohort(prefix), gwas), repeats)
-        print(
-            f"{Path(prefix).name} {name}: plink {peer:.3f} s; ours {warm:.3f} s "
-            f"({peer / warm:.1f}×), "
-            f"and {whole:.3f} s ({peer / whole:.1f}×) with reading the lists"
-        )
-    leads = pd.read_csv(folder / "plink.clumped", sep=r"\s+")["SNP"]
-    print(f"  same {len(leads):,} leads: {set(leads) == set(clumps['lead'])}")
-
-
-def plink(folder):
-    for prefix, gwas in REAL.items():
-        against_plink(DATA / prefix, DATA / gwas, folder, 7)
 
 
 def genoml2(folder):
@@ -159,7 +115,7 @@ def shuffled(folder):
     )
 
 
-def large(folder, with_plink=""):
+def large(folder):
     """Simulate 10,000 × 500,000, then run the whole study on it in other processes."""
     cohort = gt.simulate_genotypes(folder / "large", 10_000, 500_000)
     cohort = gt.simulate_status(cohort, n_causal=40, interaction=0.3)
@@ -171,9 +127,6 @@ def large(folder, with_plink=""):
         "the four notebooks: {:.0f} s, {:.0f} CPU s;".format(*seconds),
         f"largest process {peak:.2f} GB",
     )
-    if with_plink:
-        gt.association_scan(cohort).to_csv(folder / "gwas.csv", index=False)
-        against_plink(folder / "large", folder / "gwas.csv", folder, 1)
 
 
 if __name__ == "__main__":

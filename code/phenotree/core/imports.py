@@ -9,11 +9,13 @@ from phenotree.core.errors import InputError
 
 _EXTRAS = {
     "bed_reader": "genotypes",
+    "cyvcf2": "genotypes",
     "dash": "variants",
     "distributed": "cluster",
     "duckdb": "variants",
     "elpigraph": "elpigraph",
     "fancyimpute": "fancyimpute",
+    "pgenlib": "genotypes",
     "pyBigWig": "variants",
     "pysam": "variants",
 }

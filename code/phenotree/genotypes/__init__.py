@@ -1,4 +1,4 @@
-"""Polygenic risk from PLINK files: a stack of experts, in one cohort or across many."""
+"""Polygenic risk from genotypes: scores, and a stack of experts, in one cohort or across many."""
 
 from phenotree.core.imports import on_first_use
 
@@ -14,7 +14,8 @@ _HOMES: dict[str, str | None] = {
     "narrative": None,
     "plots": None,
     "polygenic_score": "scoring.polygenic",
-    "read_cohort": "io.genotype_set",
+    "polygenic_scores": "scoring.catalog",
+    "read_cohort": "io.reading",
     "read_gwas": "io.gwas",
     "simulate_genotypes": "simulation",
     "simulate_status": "simulation",

@@ -8,9 +8,10 @@ import pandas as pd
 
 from phenotree.core.errors import InputError, check_number
 from phenotree.core.seeds import stream
-from phenotree.genotypes.io.genotype_set import GenotypeSet, read_cohort
+from phenotree.genotypes.io.genotype_set import GenotypeSet
 from phenotree.genotypes.io.passes import genotype_counts, mean_dosages
 from phenotree.genotypes.io.plink import write_set
+from phenotree.genotypes.io.reading import read_cohort
 from phenotree.genotypes.scoring.alignment import align
 from phenotree.genotypes.scoring.association import association_scan
 from phenotree.storage.atomic import to_csv, write_text

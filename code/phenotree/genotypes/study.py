@@ -1,16 +1,18 @@
 """What the genotype notebooks share: their inputs, and the checks made before any starts."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from phenotree.core.errors import InputError, check_choice, check_number
+from phenotree.core.errors import InputError, check_choice, check_number, listing
 from phenotree.core.imports import require
 from phenotree.datasets.catalogue import CATALOGUE, file_of
-from phenotree.genotypes.io.genotype_set import GenotypeSet, read_cohort
+from phenotree.genotypes.io.genotype_set import GenotypeSet
+from phenotree.genotypes.io.reading import read_cohort
 from phenotree.genotypes.quality.filters import Filters
 from phenotree.genotypes.scoring.clumping import R2, WINDOW_KB
 from phenotree.genotypes.simulation import simulate_study
@@ -19,6 +21,7 @@ from phenotree.learning.experts.pool import choose_experts
 from phenotree.learning.tuning import Folds
 from phenotree.storage.archive import read_archive, write_archive
 from phenotree.storage.atomic import write_text
+from phenotree.storage.paths import genotype_sets
 from phenotree.tables.cells import is_missing
 from phenotree.tables.io.reading import find_column
 from phenotree.tables.roles import as_list
@@ -40,7 +43,7 @@ class Study:
     folder
         The study's results, under which simulated inputs are kept.
     table
-        The genotypes, or a catalogued data set.
+        The genotypes, as for `read_cohort`, or a catalogued data set.
     phenotype, covariates, keep, outcomes, ignore
         As for `read_cohort`.
     validation
@@ -64,7 +67,7 @@ class Study:
     """
 
     folder: Path
-    table: str
+    table: Any
     phenotype: str | None = None
     covariates: str | None = None
     gwas: str | None = None
@@ -113,7 +116,7 @@ class Study:
 
     @property
     def credit(self) -> str:
-        return CATALOGUE[self.table].credit if self.table in CATALOGUE else ""
+        return CATALOGUE[self.table].credit if str(self.table) in CATALOGUE else ""
 
     @property
     def mark(self) -> str:
@@ -126,7 +129,7 @@ class Study:
         stated = {name: getattr(self, name) for name in _FILES[1:]}
         stated["validation"] = self._validation or self.validation
         stated = {name: value for name, value in stated.items() if value is not None}
-        if self.table not in CATALOGUE:
+        if str(self.table) not in CATALOGUE:
             return {"table": self.table, **stated}
         table = self.folder / "sources/cohort" if self.table == SIMULATED else file_of(self.table)
         if self.table == SIMULATED and not table.with_name("gwas.csv").exists():
@@ -136,11 +139,14 @@ class Study:
     @cached_property
     def repositories(self) -> dict[str, GenotypeSet]:
         """The file sets in a folder, or the levels of the covariate `repository`."""
-        table = Path(self.files["table"])
-        if table.is_dir():
+        table = self.files["table"]
+        if self.repository is None and not isinstance(table, list) and Path(table).is_dir():
+            paths = sorted(own[0] for own in genotype_sets(table))
+            stems = [Path(re.sub(r"\.b?gz$", "", path.name)).stem for path in paths]
+            if len(set(stems)) < len(stems):
+                raise InputError(f"{table} holds a repository in two formats: {listing(paths)}.")
             return {
-                path.stem: self._read(self.files | {"table": path})
-                for path in sorted(table.glob("*.bed"))
+                s: self._read(self.files | {"table": p}) for s, p in zip(stems, paths, strict=True)
             }
         return self.by_repository(self._everyone)
 
@@ -154,7 +160,7 @@ class Study:
     def split_repositories(self) -> tuple[dict[str, GenotypeSet], dict[str, GenotypeSet]]:
         if len(self.repositories) < 2:
             raise InputError(
-                "There must be two or more repositories: a folder of PLINK sets, or one set with "
+                "There must be two or more repositories: a folder of file sets, or one set with "
                 "a covariate that `repository` names."
             )
         training, test = {}, {}
@@ -207,10 +213,6 @@ class Study:
         return self._read(self.files)
 
     def _read(self, files: Mapping[str, Any]) -> GenotypeSet:
-        if Path(files["table"]).is_dir():
-            raise InputError(
-                f"{files['table']} is a folder. For several sets, use --analysis repositories."
-            )
         return read_cohort(
             files["table"],
             files.get("phenotype") or None,

@@ -2,12 +2,13 @@
 
 import hashlib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from phenotree.core.errors import InputError
 from phenotree.datasets.catalogue import CATALOGUE
-from phenotree.storage.paths import existing, plink_set
+from phenotree.storage.paths import existing, genotype_sets
 
 #: The parameters whose values are files or catalogued data sets: one, a list or a table of them.
 INPUT_PARAMETERS = (
@@ -32,7 +33,7 @@ def anchored(parameters: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def files_of(name: str) -> list[Path]:
-    """Return the files behind a name: one file, a folder's files, or a PLINK set's three."""
+    """Return the files behind a name: one file, a folder's files, or those of genotype sets."""
     if dataset := CATALOGUE.get(name):
         if dataset.file:
             dataset.require()
@@ -40,9 +41,11 @@ def files_of(name: str) -> list[Path]:
     path = Path(name)
     if path.is_dir():
         return sorted(file for file in path.iterdir() if file.is_file())
-    if sum(map(Path.is_file, plink_set(path))) > 1:
-        return list(map(existing, plink_set(path)))
-    return [existing(path)]
+    files = [path]
+    with suppress(InputError):  # A name with a bracket or a star need not be a pattern.
+        files = [file for own in genotype_sets(path) for file in own]
+    is_a_set = sum(map(Path.is_file, files)) > 1 or (not path.is_file() and files[0].is_file())
+    return list(map(existing, files if is_a_set else [path]))
 
 
 def fingerprint(path: Path) -> str:

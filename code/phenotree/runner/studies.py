@@ -97,7 +97,7 @@ def load_study(name_or_path: str) -> Study:
 
 def study_of_table(table: Path, analysis: str) -> Study:
     """Return the study that `--table` asks for."""
-    stem = Path(_COMPRESSED.sub("", table.name)).stem
+    stem = Path(_COMPRESSED.sub("", table.name)).stem.replace("*", "")
     return Study(
         name=_folder_name(stem if analysis == "trajectories" else f"{stem}_{analysis}"),
         title=stem,

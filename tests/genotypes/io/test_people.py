@@ -28,7 +28,7 @@ def status_table(cohort):
 )
 def test_phenotypes_are_joined_by_id_however_they_are_coded(cohort, tmp_path, write):
     (tmp_path / "status.txt").write_text(write(status_table(cohort)))
-    read = gt.read_cohort(cohort.bed.path, tmp_path / "status.txt")
+    read = gt.read_cohort(cohort.paths[0], tmp_path / "status.txt")
     assert read.status.tolist() == cohort.status.tolist()
     assert not read.notes
 
@@ -37,7 +37,7 @@ def test_unknown_status_and_absent_people_are_neither_case_nor_control(cohort, t
     table = status_table(cohort).sort_index().assign(PHENO=cohort.status + 1)
     table.loc[:2, "PHENO"] = [-9, 0, np.nan]
     table.drop(3).to_csv(tmp_path / "status.csv", index=False)
-    read = gt.read_cohort(cohort.bed.path, tmp_path / "status.csv")
+    read = gt.read_cohort(cohort.paths[0], tmp_path / "status.csv")
     assert np.isnan(read.status[:4]).all()
     assert read.status[4:].tolist() == cohort.status[4:].tolist()
     assert read.notes == ["1 of the 123 people have no row in status.csv."]
@@ -48,7 +48,7 @@ def test_covariates_are_joined_by_id_and_never_restate_the_status(cohort, tmp_pa
     table = status_table(cohort).drop(columns="FID").rename(columns={"PHENO": "dx"})
     table = table.assign(age=np.where(table.index == 7, -9, table.index + 20))
     table.assign(dx=table["dx"].map({0: "HC", 1: "PD"})).to_csv(tmp_path / "c.csv", index=False)
-    read = gt.read_cohort(cohort.bed.path, covariates=tmp_path / "c.csv", outcome="DX=PD")
+    read = gt.read_cohort(cohort.paths[0], covariates=tmp_path / "c.csv", outcome="DX=PD")
     assert read.status.tolist() == cohort.status.tolist()
     assert read.covariates["age"].fillna(27).tolist() == list(range(20, 143))
     assert read.covariates.columns.tolist() == ["age"]
@@ -86,4 +86,4 @@ def test_numbered_people_in_families_are_joined_by_both_ids(cohort, copy, tmp_pa
 )
 def test_a_bad_phenotype_is_named(cohort, change, message):
     with pytest.raises(pt.InputError, match=message):
-        gt.read_cohort(cohort.bed.path, change(status_table(cohort))).split()
+        gt.read_cohort(cohort.paths[0], change(status_table(cohort))).split()

@@ -1,1 +1,1 @@
-"""Read PLINK files, phenotypes and GWAS summary statistics."""
+"""Read genotypes (PLINK 1, PLINK 2, VCF and BCF), phenotypes and summary statistics."""

@@ -1,51 +1,43 @@
-"""Read GWAS summary statistics in the dialects of the usual programs."""
+"""Read GWAS summary statistics and PGS Catalog scoring files, in their usual dialects."""
 
-import re
 from collections.abc import Hashable, Mapping
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from phenotree.core.errors import InputError, check_choice, listing
-from phenotree.genotypes.io.genotype_set import GenotypeSet
-from phenotree.genotypes.io.plink import tidy_snps
-from phenotree.genotypes.scoring.alignment import align, no_overlap
-from phenotree.tables import cells
-from phenotree.tables.io.reading import as_table, find_column, read_cells, type_columns
+from phenotree.core.errors import InputError
+from phenotree.genotypes.io.effects import additive_effects, flag, genotype_weights, p_values
+from phenotree.genotypes.io.gwas_cells import Cells, cells_of_file, cells_of_table
+from phenotree.genotypes.io.gwas_columns import DOSAGE_WEIGHTS, find_columns
+from phenotree.genotypes.io.snps import tidy_snps
+from phenotree.genotypes.io.text import MISSING, TEXT, Column, as_frame
 
 type Gwas = str | Path | pd.DataFrame
-# Headers in lower case, without punctuation. Of several that are present, the first is taken.
-_SPELLINGS = {
-    "id": "snp rsid rsids snpid id markername markerid marker variantid variant rs rsnumber name",
-    "chrom": "chr chrom chromosome chrname chrid",
-    "pos": "pos bp position basepairlocation genpos chrposition bpos",
-    "a1": "effectallele ea a1 testedallele codedallele riskallele allele1 alt",
-    "a2": "otherallele noneffectallele nea oa a2 a0 allele0 noncodedallele allele2 omitted",
-    "ref": "ref",
-    "alt": "alt alt1",
-    "effect": "beta b effectweight logor logodds lnor betaa1 effect effecta1 effectsize weight",
-    "odds_ratio": "or oddsratio ora1",
-    "se": "se stderr standarderror sebeta logorse",
-    "p": "p pvalue pval pboltlmm pboltlmminf pwald plrt frequentistaddpvalue",
-    "log10p": "log10p neglog10pvalue neglog10p mlog10p mlogp lp",
-    "test": "test",
-}
-_TEXT = ["id", "chrom", "a1", "a2", "ref", "alt", "test"]
-#: Below this proportion of the shorter list, matches are few enough to be chance.
-_LEAST_OVERLAP = 0.02
+_MIXER = 0x2545_F491_4F6C_DD1D
+_PLACE = r"(?i)^(?P<chrom>(?:chr)?(?:\d\d?|X|Y|MT?))[:_-](?P<pos>\d{1,12})"
 
 
-def read_gwas(source: Gwas, *, columns: Mapping[str, Hashable] | None = None) -> pd.DataFrame:
-    """Return id, chrom, pos, a1, a2, `effect` (the log odds ratio or beta of a1) and p.
+def read_gwas(
+    source: Gwas, *, columns: Mapping[str, Hashable] | None = None, harmonised: bool = True
+) -> pd.DataFrame:
+    """Return id, chrom, pos, a1, a2, `effect` (the log odds ratio or beta of a1), p and `log10p`.
+
+    `log10p` is −log10 p, and holds p-values too small for a float. If some weights are not
+    additive, `dosage_0_weight` to `dosage_2_weight` give them for each number of copies of a1.
+    `attrs["left_out"]` counts the rows that cannot be used, by reason.
 
     Parameters
     ----------
     source
         A file or a table.
     columns
-        The source's own column for any of those, or for odds_ratio, se or log10p.
+        The source's own column for any of those, or for odds_ratio, hazard_ratio or se.
+    harmonised
+        Take the hm_ columns of a Catalog's harmonised file in place of the author's.
 
     Examples
     --------
@@ -54,125 +46,113 @@ def read_gwas(source: Gwas, *, columns: Mapping[str, Hashable] | None = None) ->
     >>> pt.genotypes.read_gwas(table)["effect"].round(3).tolist()
     [0.693]
     """
-    is_file = isinstance(source, str | Path)
-    table = read_cells(source, bare=True) if isinstance(source, str | Path) else as_table(source)
+    find = partial(find_columns, stated=columns or {}, harmonised=harmonised)
     try:
-        found = _find_columns(table, columns or {})
-        chosen = pd.DataFrame({role: table[name].array for role, name in found.items()})
-        chosen.attrs = table.attrs
-        if is_file:
-            chosen = type_columns(chosen, "it", text=_TEXT)
-        return _tidy(chosen, is_stated="effect" in (columns or {}))
+        if isinstance(source, str | Path):
+            cells = cells_of_file(Path(source), find)
+            _check_complete(cells)
+            return _tidy(cells, {}, is_stated="effect" in (columns or {}))
+        earlier = getattr(source, "attrs", {}).get("left_out")  # Set if it has been read before.
+        is_stated = "effect" in (columns or {}) or earlier is not None
+        return _tidy(cells_of_table(source, find), dict(earlier or {}), is_stated=is_stated)
     except InputError as error:
-        raise InputError(f"The GWAS {source if is_file else 'table'}: {error}") from error
+        if isinstance(source, str | Path) and str(source) in str(error):
+            raise
+        name = source if isinstance(source, str | Path) else "table"
+        raise InputError(f"The GWAS {name}: {error}") from error
 
 
-def effects_in(cohort: GenotypeSet, gwas: Gwas, *, needs_p: bool) -> pd.DataFrame:
-    """Return the `effect` of the cohort's a1, and p, indexed by position among its SNPs.
-
-    `attrs["alignment"]` counts what became of the GWAS's rows.
-    """
-    table = read_gwas(gwas)
-    if needs_p:
-        if table["p"].isna().all():
-            raise InputError(
-                "Choosing SNPs needs p-values or standard errors, and the GWAS has none."
-            )
-        table = table.dropna(subset="p")
-    found = align(cohort.snps, table)
-    if len(found.in_cohort) <= _LEAST_OVERLAP * min(len(table), len(cohort.snps)):
-        raise no_overlap(cohort.snps, table, found, "the GWAS")
-    effects = table[["effect", "p"]].iloc[found.in_other].set_axis(found.in_cohort)
-    effects["effect"] *= np.where(found.is_swapped, -1, 1)
-    effects["is_swapped"] = found.is_swapped
-    effects.attrs = {"alignment": found.counts}
-    return effects
-
-
-def _key(name: object) -> str:
-    return re.sub(r"[\W_]", "", str(name)).lower()
-
-
-def _find_columns(table: pd.DataFrame, stated: Mapping[str, Hashable]) -> dict[str, Hashable]:
-    names = {_key(name): name for name in reversed(table.columns)}
-    found: dict[str, Hashable] = {}
-    for role, spellings in _SPELLINGS.items():
-        if present := [names[key] for key in spellings.split() if key in names]:
-            found[role] = present[0]
-    if {"acallele2", "afallele2"} & names.keys() and _key(found.get("a1")) == "allele1":
-        found |= {"a1": names["allele2"], "a2": names["allele1"]}  # SAIGE tests the second.
-    for role, name in stated.items():
-        check_choice("GWAS column called", role, _SPELLINGS)
-        if role == "odds_ratio":
-            found.pop("effect", None)
-        found[role] = find_column(table, name)
-    needs = {
-        "a SNP's id (SNP) or place (CHR and BP)": "id" in found or {"chrom", "pos"} <= set(found),
-        "the effect allele (A1)": "a1" in found,
-        "the effect (BETA or OR)": "effect" in found or "odds_ratio" in found,
-    }
-    if lacking := [what for what, is_met in needs.items() if not is_met]:
+def _check_complete(cells: Cells) -> None:
+    stated = cells.settings.get("variants_number", "")
+    if stated.isdecimal() and len(cells) < int(stated):
         raise InputError(
-            f"No column gives {', or '.join(lacking)}. It has {listing(table.columns, 20)}."
+            f"It has {len(cells):,} rows, but its header says variants_number={stated}, so it was "
+            "probably cut short. If rows were removed on purpose, remove that line too."
         )
-    return found
 
 
-def _tidy(table: pd.DataFrame, *, is_stated: bool) -> pd.DataFrame:
-    table = table.astype({role: "str" for role in _TEXT if role in table})
-    if "test" in table and (is_additive := table["test"].str.upper().str.startswith("ADD")).any():
-        table = table[is_additive]  # The other rows are the covariates'.
+def _tidy(cells: Cells, left_out: dict[str, int], *, is_stated: bool) -> pd.DataFrame:
+    effects = additive_effects(cells, is_stated=is_stated)
+    weights, (p, log10p) = genotype_weights(cells, effects), p_values(cells, effects)
+    columns = _snps(cells) | {"effect": effects, "p": p, "log10p": log10p}
+    if weights is not None:
+        slopes = (weights[:, 2] - weights[:, 0]) / 2
+        columns["effect"] = np.where(np.isnan(slopes), effects, slopes)
+        columns |= dict(zip(DOSAGE_WEIGHTS, weights.T, strict=True))
+    table = as_frame({"id": columns["id"]} | columns)
 
-    def numbers(role: str) -> np.ndarray:
-        return _numbers(table[role]) if role in table else np.full(len(table), np.nan)
-
-    effect = _log_odds(numbers("effect"), numbers("odds_ratio"), is_stated)
-    p = numbers("p")
-    if ((p < 0) | (p > 1)).any():
-        raise InputError(
-            f"Its p-values reach {p[(p < 0) | (p > 1)][0]:g}. If they are −log10, call the column "
-            "LOG10P."
-        )
-    if np.isnan(p).all():
-        p = 10 ** -np.abs(numbers("log10p"))
-    if np.isnan(p).all():
-        p = 2 * ndtr(-np.abs(effect) / np.maximum(numbers("se"), 1e-300))
-    blank = pd.Series("", table.index, dtype="str")
-    a1, a2, ref = table["a1"], table.get("a2", blank), table.get("ref", blank)
-    if "a2" not in table:
-        a2 = ref.where(ref.str.upper() != a1.str.upper(), table.get("alt", blank))
-    ids, chrom, pos = table.get("id", blank), table.get("chrom", blank), numbers("pos")
-    if np.isnan(pos).all():
-        place = ids.str.extract(r"(?i)^((?:chr)?(?:\d\d?|X|Y|MT?))[:_-](\d+)")
-        chrom, pos = place[0], place[1].astype(float).to_numpy()
-    snps = pd.DataFrame({"id": ids, "chrom": chrom, "pos": pos, "a1": a1, "a2": a2})
-    snps = tidy_snps(snps).assign(effect=effect, p=p)[~np.isnan(effect)]
-    if snps.empty:
-        raise InputError("No row has an effect.")
-    alike = snps[snps.duplicated(["pos", "effect"], keep=False)]  # Numbers are quick to compare.
-    return snps.drop(alike.index[alike.duplicated()]).reset_index(drop=True)
+    is_kept = np.ones(len(table), dtype=bool)
+    for reason, is_unusable in _faults(cells, table).items():
+        if count := int(np.count_nonzero(is_kept & is_unusable)):
+            left_out[reason], is_kept = left_out.get(reason, 0) + count, is_kept & ~is_unusable
+    if not is_kept.any():
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items())
+        raise InputError(f"No row has an effect that can be used: {reasons}.")
+    if not is_kept.all():
+        table = table[is_kept].reset_index(drop=True)
+    if len(repeats := _repeated_rows(table)):
+        left_out["repeated"] = left_out.get("repeated", 0) + len(repeats)
+        table = table.drop(repeats).reset_index(drop=True)
+    is_harmonised = str(cells.headers.get("pos")).lower().startswith("hm")
+    table.attrs = {"left_out": left_out, "settings": cells.settings, "harmonised": is_harmonised}
+    return table
 
 
-def _numbers(column: pd.Series) -> np.ndarray:
-    """Refuse words, since dropping their rows could drop every negative effect."""
-    if not cells.holds_numbers(column):
-        for text in filter(cells.is_word, map(cells.as_text, column.dropna().unique())):
-            raise InputError(f"Its column for {column.name} holds {text!r}, which is not a number.")
-    return cells.as_numbers(column)
+def _snps(cells: Cells) -> dict[str, Column | np.ndarray]:
+    text, blank = cells.text, pa.chunked_array([pa.repeat(pa.scalar("", TEXT), len(cells))])
+    a1, a2 = text["a1"], text.get("a2", blank)
+    if "a2" not in text and "ref" in text:
+        is_ref = pc.equal(pc.utf8_upper(text["ref"]), pc.utf8_upper(a1))
+        a2 = pc.if_else(is_ref, text.get("alt", blank), text["ref"])
+    if "inferred_a2" in text:
+        a2 = _first_known(a2, text["inferred_a2"])
+    ids = text.get("id", blank)
+    if "current_id" in text:
+        ids = _first_known(text["current_id"], ids)
+    chrom, pos = text.get("chrom", blank), cells.numbers.get("pos", np.zeros(len(cells), np.int64))
+    if pos.dtype.kind == "f":
+        pos = np.where(np.abs(pos) < 2**40, pos, 0).astype(np.int64)
+    if not pos.any() and pc.any(pc.invert(pc.ascii_is_alnum(ids))).as_py():
+        places = pc.extract_regex(ids, _PLACE)
+        chrom = pc.struct_field(places, "chrom").fill_null("")
+        pos = pc.struct_field(places, "pos").fill_null("0").cast(pa.int64()).to_numpy()
+    return tidy_snps(chrom, ids, pos, a1, a2)
 
 
-def _log_odds(effects: np.ndarray, ratios: np.ndarray, is_stated: bool) -> np.ndarray:
-    if (given := effects[~np.isnan(effects)]).size:
-        # Betas are all positive too where every a1 is the risk allele, but they lie near 0.
-        if given.min() > 0 and 0.8 < np.median(given) < 1.25 and not is_stated:
-            raise InputError(
-                f"Its effects are all positive, with a median of {np.median(given):.2f}, as odds "
-                "ratios would be. If they are, call the column OR."
-            )
-        return effects
-    if (ratios < 0).any():
-        raise InputError(
-            f"It has odds ratios below 0, such as {ratios[ratios < 0][0]:g}. If they are betas, "
-            "call the column BETA."
-        )
-    return np.log(np.where(ratios > 0, ratios, np.nan))
+def _faults(cells: Cells, table: pd.DataFrame) -> dict[str, np.ndarray]:
+    """Mark the rows that cannot be used. A row is counted under its first reason."""
+    faults = {}
+    if "test" in cells.text:
+        is_additive = pc.starts_with(pc.ascii_upper(cells.text["test"]), "ADD").to_numpy()
+        faults["of a covariate or another test"] = ~is_additive & is_additive.any()
+    faults["of a haplotype or diplotype"] = flag(cells, "is_haplotype") | flag(
+        cells, "is_diplotype"
+    )
+    faults["of an interaction"] = flag(cells, "is_interaction")
+    faults["both dominant and recessive"] = flag(cells, "is_dominant") & flag(cells, "is_recessive")
+    if "inclusion_criteria" in cells.text:
+        faults["with inclusion criteria"] = ~_is_missing(
+            cells.text["inclusion_criteria"]
+        ).to_numpy()
+    faults["without an effect"] = np.isnan(table["effect"].to_numpy())
+    faults["without an effect allele"] = np.asarray(table["a1"].array == "")
+    return faults
+
+
+def _repeated_rows(table: pd.DataFrame) -> np.ndarray:
+    """Find exact copies of earlier rows. Numbers are quick to compare, and clear most rows."""
+    keys = (table["effect"].to_numpy().view(np.int64) + table["pos"].to_numpy()) * _MIXER
+    ordered, is_shared = np.sort(keys), np.zeros(1 << 20, dtype=bool)
+    is_shared[ordered[1:][ordered[1:] == ordered[:-1]] >> 44] = True  # By their leading bits.
+    if not len(rows := np.flatnonzero(is_shared[keys >> 44])):
+        return rows
+    alike = table.take(rows)
+    return rows[:0] if alike["id"].is_unique else rows[alike.duplicated()]
+
+
+def _first_known(first: Column, second: Column) -> Column:
+    return pc.if_else(_is_missing(first), second, first)
+
+
+def _is_missing(column: Column) -> Column:
+    return pc.is_in(column, pa.array(MISSING, TEXT))

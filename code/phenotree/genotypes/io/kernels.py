@@ -10,7 +10,8 @@ import numpy as np
 from numba import njit
 from numba.extending import intrinsic
 
-_LOW_BITS, _ONE = np.uint64(0x5555_5555_5555_5555), np.uint64(1)
+LOW_BITS, ONE = np.uint64(0x5555_5555_5555_5555), np.uint64(1)
+_ALL_MISSING = np.uint8(0b01010101)
 
 
 @intrinsic
@@ -22,6 +23,44 @@ def _ones(_: Any, word: Any) -> tuple[Any, Any]:
 ones: Any = _ones
 
 
+def masked_rows(source: np.ndarray, snps: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """Copy rows of bytes into 64-bit words, with everyone but `people` set to missing."""
+    # NumPy asks for huge pages, where numba's own arrays would fault a small page at a time.
+    rows = np.empty((len(snps), -(-source.shape[1] // 8)), dtype=np.uint64)
+    _copy_masked(source, snps, people, rows.view(np.uint8))
+    return rows
+
+
+@njit(cache=True, nogil=True)
+def _copy_masked(
+    source: np.ndarray, snps: np.ndarray, people: np.ndarray, rows: np.ndarray
+) -> None:
+    width = source.shape[1]
+    kept = np.zeros(width, dtype=np.uint8)
+    for person in people:
+        kept[person >> 2] |= 3 << 2 * (person & 3)
+    for at in range(len(snps)):
+        given, row = source[snps[at]], rows[at]
+        for byte in range(width):
+            row[byte] = (given[byte] & kept[byte]) | (_ALL_MISSING & ~kept[byte])
+        row[width:] = _ALL_MISSING
+
+
+@njit(cache=True, nogil=True)
+def pack(copies: np.ndarray) -> np.ndarray:
+    """Pack copies of a1, negative where missing, into bytes. Rows are a multiple of 4 long."""
+    fours = copies.view(np.uint32)
+    rows = np.empty(fours.shape, dtype=np.uint8)
+    low = np.uint32(0x01010101)
+    for snp in range(len(fours)):
+        for byte in range(fours.shape[1]):
+            four = fours[snp, byte]
+            missing, has_two = (four >> 7) & low, (four >> 1) & low
+            codes = (~(four | has_two) & low) | missing | ((~has_two & ~missing & low) << 1)
+            rows[snp, byte] = np.uint32(codes * np.uint32(0x01041040)) >> 24
+    return rows
+
+
 @njit(cache=True, nogil=True)
 def count_genotypes(rows: np.ndarray, counts: np.ndarray) -> None:
     """Count for each SNP the people with two copies of a1, with one, and with none."""
@@ -29,26 +68,11 @@ def count_genotypes(rows: np.ndarray, counts: np.ndarray) -> None:
         low = high = both = np.uint64(0)
         for index in range(rows.shape[1]):
             word = rows[snp, index]
-            low += ones(word & _LOW_BITS)
-            high += ones(word & ~_LOW_BITS)
-            both += ones(word & (word >> _ONE) & _LOW_BITS)
+            low += ones(word & LOW_BITS)
+            high += ones(word & ~LOW_BITS)
+            both += ones(word & (word >> ONE) & LOW_BITS)
         counts[snp, 0] = 32 * rows.shape[1] - np.int64(low + high - both)
         counts[snp, 1], counts[snp, 2] = high - both, both
-
-
-@njit(cache=True, nogil=True, fastmath=True)
-def add_weighted(
-    rows: np.ndarray, values: np.ndarray, weights: np.ndarray, sums: np.ndarray
-) -> None:
-    """Add to each of `sums` every SNP's value for the person's code, times its weight there."""
-    unpacked = np.empty(4 * rows.shape[1])
-    for snp in range(len(rows)):
-        _unpack(rows[snp], values[snp], unpacked)
-        for column in range(len(sums)):
-            weight = weights[snp, column]
-            if weight != 0:
-                for person in range(len(unpacked)):
-                    sums[column, person] += weight * unpacked[person]
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -97,67 +121,27 @@ def hardy_weinberg(counts: np.ndarray, p: np.ndarray) -> None:
         p[snp] = tail / total
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def clump_rows(
-    rows: np.ndarray, order: np.ndarray, spans: np.ndarray, r2: float, leads: np.ndarray
-) -> None:
-    """In `order`, let each free SNP lead the free ones of its span that exceed `r2` with it."""
-    for lead in order:
-        if leads[lead] < 0:
-            leads[lead] = lead
-            for other in range(spans[lead, 0], spans[lead, 1]):
-                if leads[other] < 0 and _are_linked(rows[lead], rows[other], r2):
-                    leads[other] = lead
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
+def count_dosages(dosages: np.ndarray, counts: np.ndarray) -> None:
+    """Count as `count_genotypes` does, dividing each dosage between its two nearest genotypes."""
+    for snp in range(len(dosages)):
+        called = above = below = 0.0
+        for person in range(dosages.shape[1]):
+            excess = np.float64(dosages[snp, person]) - 1
+            called += 1.0 if excess == excess else 0.0
+            above += excess if excess > 0 else 0.0
+            below -= excess if excess < 0 else 0.0
+        counts[snp, 0], counts[snp, 1], counts[snp, 2] = above, called - above - below, below
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def _are_linked(first: np.ndarray, second: np.ndarray, r2: float) -> bool:
-    """Say whether r² exceeds `r2` at the likeliest haplotype frequencies (Hill 1974)."""
-    total = in_first = in_second = shared = unphased = np.uint64(0)
-    for index in range(len(first)):
-        x, y = first[index], second[index]
-        missing = ((x & ~(x >> _ONE)) | (y & ~(y >> _ONE))) & _LOW_BITS
-        seen = ~(missing | (missing << _ONE))
-        x, y = x & seen, y & seen  # Each set bit is now a copy of a2.
-        total += ones(seen)
-        in_first += ones(x)
-        in_second += ones(y)
-        shared += ones(x & y)
-        unphased += ones(((x & y) >> _ONE) & ~(x | y) & _LOW_BITS)
-    n, a, b, most = float(total), float(in_first), float(in_second), float(shared)
-    fewest, spread = most - float(unphased), a * (n - a) * b * (n - b)
-    # Haplotypes with both alleles number from `fewest` to `most`, which often settles it.
-    low, high, needed = fewest * n - a * b, most * n - a * b, np.sqrt((r2 + 1e-9) * spread)
-    if spread == 0 or max(-low, high) < needed:
-        return False
-    if max(low, -high) >= needed:
-        return True
-    coupled = _likeliest_phase(fewest, n - a - b + fewest, a - most, b - most, most - fewest)
-    return abs(low + coupled * n) >= needed
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def _likeliest_phase(
-    both: float, neither: float, first: float, second: float, count: float
-) -> float:
-    """Return how many of `count` double heterozygotes are coupled, given the known haplotypes."""
-    # The likelihood is level at the roots of x³ + bx² + cx + d.
-    b = (both + neither - first - second - 3 * count) / 2
-    c = ((first + count) * (second + count) + both * neither - count * (both + neither)) / 2
-    d = -count * both * neither / 2
-    q, r = (b * b - 3 * c) / 9, (2 * b**3 - 9 * b * c + 27 * d) / 54
-    if r * r > q**3 * (1 + 1e-12):
-        root = -np.sign(r) * (abs(r) + np.sqrt(r * r - q**3)) ** (1 / 3)
-        return root + (q / root if root else 0) - b / 3
-    angle = np.arccos(min(max(r / np.sqrt(q**3), -1), 1)) if q > 0 else 0.0
-    best, best_likelihood = 0.0, -np.inf
-    for turn in range(3):
-        x = -2 * np.sqrt(max(q, 0)) * np.cos((angle + 2 * np.pi * turn) / 3) - b / 3
-        x = min(max(x, 0), count)
-        rest = count - x
-        likelihood = count * np.log((both + x) * (neither + x) + (first + rest) * (second + rest))
-        for known, added in ((both, x), (neither, x), (first, rest), (second, rest)):
-            likelihood += known * np.log(known + added) if known else 0
-        if likelihood > best_likelihood:
-            best, best_likelihood = x, likelihood
-    return best
+@njit(cache=True, nogil=True)
+def interpolate(dosages: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Give each dosage a value between those of its two nearest genotypes."""
+    out = np.empty(dosages.shape)
+    for snp in range(len(dosages)):
+        two, missing, one, none = values[snp]
+        for person in range(dosages.shape[1]):
+            excess = np.float64(dosages[snp, person]) - 1
+            value = one + excess * (two - one if excess > 0 else one - none)
+            out[snp, person] = value if excess == excess else missing
+    return out

@@ -110,7 +110,7 @@ def _id_columns(
         shown = listing(ids.iloc[:3, 0]) if found else "nothing"
         raise InputError(
             f"None of the {len(table):,} rows of {name} is one of the cohort's {len(people):,} "
-            f"people. It has ids such as {shown}, and the .fam {listing(people['iid'].head(3))}."
+            f"people. It has ids such as {shown}, and the cohort {listing(people['iid'].head(3))}."
         )
     person = max(reversed(found), key=found.__getitem__)
     if not named and person != ids.columns[0]:

@@ -8,10 +8,15 @@ import pandas as pd
 from phenotree.core.errors import InputError, check_number
 from phenotree.genotypes.io import kernels
 from phenotree.genotypes.io.genotype_set import GenotypeSet
-from phenotree.genotypes.io.passes import genotype_counts, mean_dosages, missing_counts
+from phenotree.genotypes.io.passes import (
+    genotype_counts,
+    hard_call_counts,
+    mean_dosages,
+    missing_counts,
+)
+from phenotree.genotypes.io.snps import NOT_DIPLOID
 from phenotree.storage.archive import storable
 
-_NOT_DIPLOID = ["X", "Y", "MT"]
 #: Mixed ancestry lowers heterozygosity at every SNP, at some by several times the average.
 _MIXTURE_ALLOWANCE = 8
 
@@ -53,6 +58,7 @@ def snp_quality(cohort: GenotypeSet, filters: Filters | None = None) -> pd.DataF
     """Return each SNP's call rate, frequency of a1, Hardy–Weinberg p, and the filter it `fails`.
 
     Equilibrium is tested among those who are not cases, since a risk allele may break it in cases.
+    Of dosages, it takes the hard calls.
 
     Parameters
     ----------
@@ -70,13 +76,13 @@ def snp_quality(cohort: GenotypeSet, filters: Filters | None = None) -> pd.DataF
     """
     filters = filters or Filters()
     counts = genotype_counts(cohort)
-    is_case = cohort.status == 1
-    unaffected = counts - genotype_counts(cohort.take(is_case)) if is_case.any() else counts
+    is_everyone = not (cohort.status == 1).any() and not cohort.file.has_dosages
+    unaffected = counts if is_everyone else hard_call_counts(cohort.take(cohort.status != 1))
     kernels.hardy_weinberg(unaffected, p := np.empty(len(counts)))
     call_rate, frequency = counts.sum(axis=1) / len(cohort), mean_dosages(counts) / 2
     minor = np.minimum(frequency, 1 - frequency)
     reasons = {
-        "sex chromosome or mitochondrial": cohort.snps["chrom"].isin(_NOT_DIPLOID).to_numpy(),
+        "sex chromosome or mitochondrial": cohort.snps["chrom"].isin(NOT_DIPLOID).to_numpy(),
         "call rate": call_rate < filters.call_rate,
         "allele frequency": (minor < filters.frequency) | (minor == 0),
         "Hardy–Weinberg": (p < filters.hardy_weinberg) & ~_mixture_explains(unaffected),

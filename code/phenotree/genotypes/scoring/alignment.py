@@ -1,85 +1,151 @@
 """Match another list of SNPs to a cohort's: by id or position, and always by allele."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from phenotree.core.errors import InputError, listing
+from phenotree.genotypes.io.snps import NOT_DIPLOID
+from phenotree.genotypes.io.text import as_column
+from phenotree.genotypes.scoring import matching
+from phenotree.genotypes.scoring.matching import BY_POSITION, FLIPPED, SWAPPED, Keys
 
-_BASES = ["A", "C", "G", "T"]
+ABSENT, OTHER_ALLELES = "absent from the cohort", "with other alleles"
 #: Between genome builds, SNPs share a position by chance, and then their alleles often differ.
-_MOST_MISMATCHED, _FEWEST_TO_JUDGE = 0.25, 20
-#: The last rank of a pair, after a match of id and position, and one of id alone.
-_BY_POSITION = 2
+_MOST_MISMATCHED, FEWEST_TO_JUDGE = 0.25, 20
+#: Without positions, alleles may still tell apart this many SNPs with one id.
+_MOST_NAMESAKES = 6
+_HOW = {"matched by position": BY_POSITION, "alleles swapped": SWAPPED, "strand flipped": FLIPPED}
 
 
-class Alignment(NamedTuple):
+@dataclass(frozen=True)
+class Alignment:
     """Positions of matched SNPs in each list, in the cohort's order."""
 
     in_cohort: np.ndarray
     in_other: np.ndarray
-    #: Whether the other list's a1 is the cohort's a2.
-    is_swapped: np.ndarray
-    #: What became of the other list's SNPs.
-    counts: dict[str, int]
+    #: Bits from `matching`.
+    how: np.ndarray
+    #: How many of the other list's SNPs are not used, by reason.
+    left_out: dict[str, int]
+    #: If the lists are on different genome builds, the counts that show it.
+    other_build: str = ""
+
+    @property
+    def is_swapped(self) -> np.ndarray:
+        """Whether the other list's a1 is the cohort's a2."""
+        return (self.how & SWAPPED).astype(bool)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """What became of the other list's SNPs."""
+        used = len(self.in_cohort)
+        ways = {f"used, {way}": int(np.count_nonzero(self.how & bit)) for way, bit in _HOW.items()}
+        return {"given": used + sum(self.left_out.values()), **self.left_out, "used": used, **ways}
+
+    def without(self, is_dropped: np.ndarray, reason: str) -> Self:
+        if not (count := int(np.count_nonzero(is_dropped))):
+            return self
+        return self._take(~is_dropped).also_left_out({reason: count})
+
+    def also_left_out(self, counts: dict[str, int]) -> Self:
+        sums = {reason: self.left_out.get(reason, 0) + count for reason, count in counts.items()}
+        return replace(self, left_out=self.left_out | sums)
+
+    def _take(self, rows: np.ndarray) -> Self:
+        in_cohort, in_other, how = self.in_cohort[rows], self.in_other[rows], self.how[rows]
+        return replace(self, in_cohort=in_cohort, in_other=in_other, how=how)
+
+
+class SnpIndex:
+    """A cohort's SNPs, hashed once for any number of other lists."""
+
+    def __init__(self, snps: pd.DataFrame) -> None:
+        self.snps, self._keys = snps, _keys(snps)
+        self._ids, self._places = matching.chain(self._keys.ids), matching.chain(self._keys.places)
+
+    @cached_property
+    def is_not_diploid(self) -> np.ndarray:
+        return np.isin(_hashed(self.snps["chrom"]), _hashed(NOT_DIPLOID))
+
+    def align(self, other: pd.DataFrame, kinds: np.ndarray | None = None) -> Alignment:
+        """Pair SNPs one to one, or once for each of the other rows' `kinds`.
+
+        Those whose strand cannot be told, A/T and C/G, are left out.
+        """
+        own, keys = self._keys, _keys(other)
+        most = 1 if own.places.any() and keys.places.any() else _MOST_NAMESAKES
+        by_id = matching.look_up(self._ids, own.ids, keys.ids, most)
+        by_place = matching.look_up(
+            self._places, own.places, keys.places, len(own.ids) + len(other)
+        )
+
+        def pair(by_place: np.ndarray) -> tuple[np.ndarray, ...]:
+            chains = by_id, self._ids.following, by_place, self._places.following
+            return matching.best_pairs(own, keys, *chains)
+
+        partners, outcomes, how, ranks, evidence = pair(by_place)
+        if other_build := _other_build(*evidence):
+            partners, outcomes, how, ranks, _ = pair(np.full_like(by_place, -1))
+        left_out = {
+            reason: int(np.count_nonzero(outcomes == outcome))
+            for outcome, reason in enumerate([ABSENT, OTHER_ALLELES, "strand-ambiguous"])
+        }
+        rows = np.flatnonzero(outcomes == matching.USABLE)
+        found = Alignment(partners[rows], rows, how[rows], left_out | {"repeated": 0}, other_build)
+        if (found.in_cohort[1:] > found.in_cohort[:-1]).all():
+            return found
+        found = found._take(np.argsort(found.in_cohort * len(other) + rows))
+        return found.without(_are_repeated(found, ranks, kinds), "repeated")
 
 
 def align(snps: pd.DataFrame, other: pd.DataFrame) -> Alignment:
-    """Pair SNPs one to one. Those whose strand cannot be told, A/T and C/G, are left out."""
-    own, theirs, rank = _candidates(snps, other)
-    agrees, swapped, flipped, ambiguous = _compare_alleles(snps, other, own, theirs)
-
-    def count(is_counted: np.ndarray) -> int:
-        return int(np.count_nonzero(np.bincount(theirs[is_counted])))
-
-    is_found, is_placed = np.ones(len(own), dtype=bool), rank == _BY_POSITION
-    if _FEWEST_TO_JUDGE <= count(is_placed) > count(is_placed & agrees) / (1 - _MOST_MISMATCHED):
-        is_found = ~is_placed
-    usable = np.flatnonzero(is_found & agrees & ~ambiguous)
-    # Pairs are in order of rank. A cohort that typed a SNP twice gives its first.
-    usable = usable[np.unique(theirs[usable], return_index=True)[1]]
-    best = np.full(len(snps), _BY_POSITION)
-    np.minimum.at(best, own[usable], rank[usable])
-    kept = usable[rank[usable] == best[own[usable]]]
-    kept = kept[np.bincount(own[kept])[own[kept]] == 1]
-    kept = kept[np.argsort(own[kept], kind="stable")]
-    counts = {
-        "given": len(other),
-        "absent from the cohort": len(other) - count(is_found),
-        "with other alleles": count(is_found) - count(is_found & agrees),
-        "strand-ambiguous": count(is_found & agrees) - len(usable),
-        "repeated": len(usable) - len(kept),
-        "used": len(kept),
-        "used, matched by position": is_placed[kept].sum(),
-        "used, alleles swapped": swapped[kept].sum(),
-        "used, strand flipped": flipped[kept].sum(),
-    }
-    return Alignment(own[kept], theirs[kept], swapped[kept], {k: int(n) for k, n in counts.items()})
+    return SnpIndex(snps).align(other)
 
 
 def no_overlap(snps: pd.DataFrame, other: pd.DataFrame, found: Alignment, what: str) -> InputError:
     """Build the error for too few matches, with the counts and the likely cause."""
-    counts = found.counts
-    if counts["with other alleles"] > counts["used"]:
+    counts, cause = found.counts, ""
+    if counts[OTHER_ALLELES] > counts["used"]:
         cause = "Are the alleles coded as numbers, or as A and B, on one side?"
-    elif counts["absent from the cohort"] > counts["given"] / 2:
+    elif counts[ABSENT] > counts["given"] / 2:
         cause = (
             "Ids and positions both differ, as between genome builds or chromosomes: it has "
             f"{_examples(other)}, and the cohort {_examples(snps)}."
         )
-    else:
-        cause = "Their strand cannot be told, or they are listed twice."
     return InputError(
         f"Too few SNPs of {what} match the cohort's {len(snps):,}. {describe_counts(counts)} "
-        f"{cause}"
+        f"{cause}".strip()
     )
 
 
 def describe_counts(counts: dict[str, int]) -> str:
-    lost = [f"{counts[why]:,} {why}" for why in list(counts)[1:5] if counts[why]]
+    reasons = [why for why in counts if why != "given" and not why.startswith("used")]
+    lost = [f"{counts[why]:,} {why}" for why in reasons if counts[why]]
     rest = f" Left out: {', '.join(lost)}." if lost else ""
     return f"{counts['used']:,} of {counts['given']:,} SNPs are aligned.{rest}"
+
+
+def _other_build(placed: int, same: int, by_position: int, agreeing: int) -> str:
+    if placed >= FEWEST_TO_JUDGE and same < placed / 2:
+        return f"{placed - same:,} of the {placed:,} ids that both have lie at other positions"
+    if FEWEST_TO_JUDGE <= by_position > agreeing / (1 - _MOST_MISMATCHED):
+        return f"alleles differ at {by_position - agreeing:,} of {by_position:,} shared positions"
+    return ""
+
+
+def _are_repeated(found: Alignment, ranks: np.ndarray, kinds: np.ndarray | None) -> np.ndarray:
+    """Of several rows for one SNP, keep the one that matches best, and none if there is a tie."""
+    is_repeated = np.bincount(found.in_cohort)[found.in_cohort] > 1
+    if is_repeated.any():
+        rows = found.in_other[is_repeated]
+        groups = [found.in_cohort[is_repeated], *([] if kinds is None else [kinds[rows]])]
+        places = pd.Series(ranks[rows]).groupby(groups).rank(method="max")
+        is_repeated[is_repeated] = places.to_numpy() > 1
+    return is_repeated
 
 
 def _examples(snps: pd.DataFrame) -> str:
@@ -89,75 +155,20 @@ def _examples(snps: pd.DataFrame) -> str:
     )
 
 
-def _candidates(snps: pd.DataFrame, other: pd.DataFrame) -> np.ndarray:
-    """Return both sides of the pairs that share an id or a position, and their rising ranks."""
-    own_places, other_places = _places(snps, other)
-    own_ids, other_ids = _codes(snps["id"], other["id"])
-    # A repeated id says little, and positions say more. Without them, alleles may still settle it.
-    most = 1 if own_places.max(initial=-1) >= 0 and other_places.max(initial=-1) >= 0 else 4
-    for ids in (own_ids, other_ids):
-        ids[np.bincount(ids + 1)[ids + 1] > most] = -1
-    own, theirs = _equal_pairs(own_ids, other_ids)
-    are_placed = (own_places[own] >= 0) & (other_places[theirs] >= 0)
-    agree = are_placed & (own_places[own] == other_places[theirs])
-    pairs = [(own[agree], theirs[agree]), (own[~agree], theirs[~agree])]
-    # If the same SNPs lie elsewhere, these are different builds, and positions mean nothing.
-    if are_placed.sum() < _FEWEST_TO_JUDGE or agree.sum() >= are_placed.sum() / 2:
-        own, theirs = _equal_pairs(own_places, other_places)
-        is_new = (own_ids[own] != other_ids[theirs]) | (own_ids[own] < 0)
-        pairs.append((own[is_new], theirs[is_new]))
-    return np.hstack([[*pair, np.full(len(pair[0]), rank)] for rank, pair in enumerate(pairs)])
+def _keys(snps: pd.DataFrame) -> Keys:
+    chrom, pos = _hashed(snps["chrom"]), snps["pos"].to_numpy(np.int64)
+    places = (chrom * matching.MIXER + pos.view(np.uint64)) * ((pos > 0) & (chrom != ord("0")))
+    a1, a2 = (_hashed(snps[allele]).view(np.int64) for allele in ("a1", "a2"))
+    return Keys(_hashed(snps["id"]), places, a1, a2)
 
 
-def _codes(*columns: pd.Series) -> list[np.ndarray]:
-    """Number the values of several columns alike, with -1 for an unknown one."""
-    codes, values = pd.factorize(pd.concat(columns, ignore_index=True))
-    codes[np.asarray(values == "")[codes]] = -1
-    return np.split(codes, np.cumsum([len(column) for column in columns[:-1]]))
-
-
-def _places(*lists: pd.DataFrame) -> list[np.ndarray]:
-    chromosomes = _codes(*(snps["chrom"] for snps in lists))
-    return [
-        np.where((snps["pos"] > 0) & (snps["chrom"] != "0"), (chrom << 40) + snps["pos"], -1)
-        for snps, chrom in zip(lists, chromosomes, strict=True)
-    ]
-
-
-def _equal_pairs(own: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the positions of every pair of equal keys that are not negative."""
-    order = np.argsort(own, kind="stable")
-    starts, stops = (np.searchsorted(own[order], other, side) for side in ("left", "right"))
-    counts = np.where(other < 0, 0, stops - starts)
-    theirs = np.repeat(np.arange(len(other)), counts)
-    return order[np.arange(len(theirs)) + (starts + counts - counts.cumsum())[theirs]], theirs
-
-
-def _compare_alleles(
-    snps: pd.DataFrame, other: pd.DataFrame, own: np.ndarray, theirs: np.ndarray
-) -> tuple[np.ndarray, ...]:
-    """Say for each pair whether alleles agree, are swapped, are flipped, and are ambiguous.
-
-    An unknown allele, as of a SNP that does not vary in a small cohort, agrees with any.
-    """
-    _, *codes = _codes(pd.Series(_BASES), snps["a1"], snps["a2"], other["a1"], other["a2"])
-    alleles = [each[rows] for each, rows in zip(codes, (own, own, theirs, theirs), strict=True)]
-    own1, own2, other1, other2 = alleles
-    # A, C, G and T are 0 to 3, so a complement is 3 less the code.
-    flip1, flip2 = (np.where(code < 0, code, 3 - code) for code in (other1, other2))
-    is_snp = np.max(alleles, axis=0) < 4
-
-    def agree(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        pairs = ((own1, first), (own2, second))
-        clash = np.any([(a != b) & (a >= 0) & (b >= 0) for a, b in pairs], axis=0)
-        return ~clash & np.any([(a == b) & (a >= 0) for a, b in pairs], axis=0)
-
-    straight, swapped = agree(other1, other2), agree(other2, other1)
-    flipped = is_snp & ~straight & ~swapped & (agree(flip1, flip2) | agree(flip2, flip1))
-    ambiguous = [(a >= 0) & (b >= 0) & (a + b == 3) for a, b in ((own1, own2), (other1, other2))]
-    return (
-        straight | swapped | flipped,
-        np.where(flipped, agree(flip2, flip1), swapped),
-        flipped,
-        (is_snp & np.any(ambiguous, axis=0)) | (straight & swapped),
-    )
+def _hashed(text: pd.Series | list[str]) -> np.ndarray:
+    keys, start = np.empty(len(text), dtype=np.uint64), 0
+    for chunk in filter(len, as_column(text).chunks):
+        _, offsets, data = chunk.buffers()
+        matching.hash_text(
+            np.frombuffer(memoryview(offsets).toreadonly(), np.int64)[chunk.offset :],
+            np.frombuffer(memoryview(data).toreadonly(), np.uint8),
+            keys[start : (start := start + len(chunk))],
+        )
+    return keys

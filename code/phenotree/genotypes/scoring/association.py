@@ -2,9 +2,10 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri
 
 from phenotree.core.errors import InputError
+from phenotree.genotypes.io.effects import p_values_of
 from phenotree.genotypes.io.genotype_set import GenotypeSet
 from phenotree.genotypes.io.passes import centred_products, genotype_counts, mean_dosages
 from phenotree.learning.encoding import TableEncoder
@@ -33,16 +34,15 @@ def association_scan(cohort: GenotypeSet) -> pd.DataFrame:
     """
     known = cohort.labelled()
     covariates = TableEncoder.of(known.covariates).transform(known.covariates)["features"]
-    effect, p = score_tests(known, mean_dosages(genotype_counts(known)), covariates)
-    return known.snps.assign(effect=effect, p=p)
+    return known.snps.assign(**score_tests(known, mean_dosages(genotype_counts(known)), covariates))
 
 
 def score_tests(
     cohort: GenotypeSet, means: np.ndarray, covariates: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return each SNP's log odds ratio and p, from one logistic fit without any SNP.
+) -> dict[str, np.ndarray]:
+    """Return each SNP's `effect`, `p` and `log10p`, from one logistic fit without any SNP.
 
-    The effect is Newton's first step from zero, which is close for all but very large effects.
+    The effect is a log odds ratio: Newton's first step from zero, close unless it is huge.
     """
     labels = cohort.status == 1
     design = np.column_stack([np.ones(len(cohort)), covariates])
@@ -53,7 +53,8 @@ def score_tests(
     sums = centred_products(cohort, means, np.column_stack([root**2, labels - fitted, explained]))
     information = sums[:, 0] - (sums[:, 2:] ** 2).sum(axis=1)
     information[information <= 1e-4 * sums[:, 0]] = np.nan  # Constant, or itself a covariate.
-    return sums[:, 1] / information, 2 * ndtr(-np.abs(sums[:, 1]) / np.sqrt(information))
+    p, log10p = p_values_of(sums[:, 1] / np.sqrt(information))
+    return {"effect": sums[:, 1] / information, "p": p, "log10p": log10p}
 
 
 def check_independent(cohort: GenotypeSet, effects: pd.DataFrame, covariates: np.ndarray) -> None:
@@ -64,8 +65,8 @@ def check_independent(cohort: GenotypeSet, effects: pd.DataFrame, covariates: np
     """
     effects = effects.iloc[:: -(-len(effects) // _MOST_COMPARED)]
     compared = cohort.take_snps(effects.index)
-    effect, p = score_tests(compared, mean_dosages(genotype_counts(compared)), covariates)
-    pairs = [(effects["effect"], effects["p"]), (effect, p)]
+    own = score_tests(compared, mean_dosages(genotype_counts(compared)), covariates)
+    pairs = [(effects["effect"], effects["p"]), (own["effect"], own["p"])]
     z = np.array([np.sign(sign) * ndtri(np.clip(p, 1e-300, 1) / 2) for sign, p in pairs])
     z = z[:, ~np.isnan(z).any(axis=0)]
     if not z.size:

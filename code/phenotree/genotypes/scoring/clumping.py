@@ -2,11 +2,15 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from phenotree.core.errors import check_number
-from phenotree.genotypes.io import kernels
 from phenotree.genotypes.io.genotype_set import GenotypeSet
-from phenotree.genotypes.io.gwas import Gwas, effects_in
+from phenotree.genotypes.io.gwas import Gwas
+from phenotree.genotypes.io.passes import in_threads
+from phenotree.genotypes.io.text import as_column
+from phenotree.genotypes.scoring.linkage import clump_rows
+from phenotree.genotypes.scoring.weights import weights_in
 
 R2, WINDOW_KB = 0.1, 250
 
@@ -18,6 +22,7 @@ def clump(
     r2: float = R2,
     window_kb: float = WINDOW_KB,
     threshold: float = 1.0,
+    n_jobs: int | None = None,
 ) -> pd.DataFrame:
     """Return the aligned SNPs with p up to `threshold`, each with the id of its clump's `lead`.
 
@@ -26,13 +31,15 @@ def clump(
     Parameters
     ----------
     cohort
-        The people in whom linkage is measured.
+        The people in whom linkage is measured, from the founders' hard calls.
     gwas
         Summary statistics, as a file or a table.
     r2, window_kb
         SNPs this correlated with a lead, and this close to it, join its clump.
     threshold
         The largest p-value to take.
+    n_jobs
+        Threads to use. None takes one for each core.
 
     Examples
     --------
@@ -42,42 +49,53 @@ def clump(
     >>> bool(clumps["is_lead"].sum() < len(clumps))
     True
     """
-    effects = effects_in(cohort, gwas, needs_p=True)
-    effects = effects[effects["p"] <= threshold]
-    leads = clump_leads(cohort.take_snps(effects.index), effects["p"].to_numpy(), r2, window_kb)
-    snps = cohort.snps.iloc[effects.index].reset_index(drop=True)
-    return snps.assign(
+    check_number("threshold", threshold, 0, 1)
+    effects = weights_in(cohort, gwas, needs_p=True).up_to(threshold).additive_effects()
+    aligned = cohort.founders.take_snps(effects.index)
+    leads = clump_leads(aligned, -effects["log10p"].to_numpy(), r2, window_kb, n_jobs)
+    clumps = aligned.snps.reset_index(drop=True).assign(
         effect=effects["effect"].to_numpy(),
         p=effects["p"].to_numpy(),
-        lead=snps["id"].array.take(leads),
+        lead=aligned.snps["id"].array.take(leads),
         is_lead=leads == np.arange(len(leads)),
     )
+    clumps.attrs = effects.attrs
+    return clumps
 
 
 def clump_leads(
-    cohort: GenotypeSet, p: np.ndarray, r2: float = R2, window_kb: float = WINDOW_KB
+    cohort: GenotypeSet, priority: np.ndarray, r2: float, window_kb: float, n_jobs: int | None
 ) -> np.ndarray:
-    """Return for each of the cohort's SNPs the position of the one that leads its clump."""
+    """Return for each SNP the position of the one that leads its clump. The lowest goes first."""
     check_number("r2", r2, 0, 1)
     check_number("window_kb", window_kb, 0)
-    leads, positions = np.arange(len(p)), cohort.snps["pos"].to_numpy()
-    for members in cohort.snps.groupby("chrom").indices.values():
-        members = members[positions[members] > 0]  # An unplaced SNP has no neighbours.
+    people, snps = cohort.people.index.to_numpy(), cohort.snps.index.to_numpy()
+    leads, positions = np.arange(len(priority)), cohort.snps["pos"].to_numpy()
+    names = as_column(cohort.snps["chrom"])
+    chromosomes = pc.index_in(names, pc.unique(names)).to_numpy()
+
+    def clump_chromosome(chromosome: int) -> None:
+        # An unplaced SNP has no neighbours.
+        members = np.flatnonzero((chromosomes == chromosome) & (positions > 0))
         members = members[np.argsort(positions[members], kind="stable")]
-        rows, start = np.empty((len(members), cohort.bed.row_words), dtype=np.uint64), 0
-        for block in cohort.take_snps(members).blocks():
-            rows[start : (start := start + len(block.snps))] = block.packed()
         at, reach = positions[members], 1000 * window_kb
         spans = np.column_stack(
             [np.searchsorted(at, at - reach, "right"), np.searchsorted(at, at + reach, "left")]
         )
-        order, own = np.argsort(p[members], kind="stable"), np.full(len(members), -1)
-        kernels.clump_rows(rows, order, spans, float(r2), own)
-        leads[members] = members[own]
+        ranks = np.empty_like(members)
+        ranks[np.argsort(priority[members], kind="stable")] = np.arange(len(members))
+        rows = cohort.file.packed(people, snps[members])
+        leads[members] = members[clump_rows(rows, ranks, spans, float(r2))]
+
+    list(in_threads(clump_chromosome, range(chromosomes.max(initial=-1) + 1), n_jobs))
     return leads
 
 
 def is_lead(
-    cohort: GenotypeSet, p: np.ndarray, r2: float = R2, window_kb: float = WINDOW_KB
+    cohort: GenotypeSet,
+    priority: np.ndarray,
+    r2: float = R2,
+    window_kb: float = WINDOW_KB,
+    n_jobs: int | None = 1,
 ) -> np.ndarray:
-    return clump_leads(cohort, p, r2, window_kb) == np.arange(len(p))
+    return clump_leads(cohort, priority, r2, window_kb, n_jobs) == np.arange(len(priority))

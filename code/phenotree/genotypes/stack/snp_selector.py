@@ -9,12 +9,13 @@ import pandas as pd
 from phenotree.core.errors import InputError, check_number
 from phenotree.core.seeds import stream
 from phenotree.genotypes.io.genotype_set import GenotypeSet
-from phenotree.genotypes.io.gwas import Gwas, effects_in
+from phenotree.genotypes.io.gwas import Gwas
 from phenotree.genotypes.quality.ancestry import ancestry_weights, project
 from phenotree.genotypes.quality.filters import Filters, snp_quality
 from phenotree.genotypes.scoring.alignment import align
 from phenotree.genotypes.scoring.association import check_independent, score_tests
 from phenotree.genotypes.scoring.clumping import is_lead
+from phenotree.genotypes.scoring.weights import weights_in
 from phenotree.genotypes.stack.encoder import GenotypeEncoder
 from phenotree.learning.encoding import TableEncoder
 from phenotree.stats.estimates import auc
@@ -28,7 +29,7 @@ class SnpSelector:
     """What is known of a cohort's SNPs without looking at anybody, and how to choose among them."""
 
     #: By position among the cohort's SNPs: those that can be found again in another cohort, with
-    #: the GWAS's `effect` and `p` if there is one.
+    #: the GWAS's `effect`, `p` and `log10p` if there is one.
     candidates: pd.DataFrame
     filters: Filters
     r2: float
@@ -54,7 +55,7 @@ class SnpSelector:
         distinct = align(cohort.snps, cohort.snps).in_cohort
         if gwas is None:
             return cls(pd.DataFrame(index=distinct), filters, r2, window_kb, max_snps, seed)
-        effects = effects_in(cohort, gwas, needs_p=True)
+        effects = weights_in(cohort, gwas, needs_p=True).additive_effects()
         selector = cls(
             effects[effects.index.isin(distinct)], filters, r2, window_kb, max_snps, seed
         )
@@ -91,20 +92,19 @@ class SnpSelector:
         table = TableEncoder.of(training.covariates)
         covariates = np.hstack([table.transform(training.covariates)["features"], ancestry])
         if not self.has_gwas:
-            snps["effect"], snps["p"] = score_tests(usable, means, covariates)
+            snps = snps.assign(**score_tests(usable, means, covariates))
         snps = snps.assign(**{f"PC{number}": each for number, each in enumerate(weights.T, 1)})
-        return snps.fillna({"effect": 0, "p": 1}), table, covariates
+        return snps.fillna({"effect": 0, "p": 1, "log10p": 0}), table, covariates
 
     def choose(self, training: GenotypeSet) -> tuple[pd.DataFrame, TableEncoder]:
         """Also mark the SNPs that lead clumps, and those of them that the experts will see."""
         snps, table, _ = self.describe(training)
-        p = snps["p"].to_numpy()
-        leads = is_lead(training.take_snps(snps.index), p, self.r2, self.window_kb)
-        ranked = np.flatnonzero(leads)[np.argsort(p[leads], kind="stable")]
+        p, log10p = snps["p"].to_numpy(), snps.pop("log10p").to_numpy()
+        leads = is_lead(training.take_snps(snps.index), -log10p, self.r2, self.window_kb)
+        ranked = np.flatnonzero(leads)[np.argsort(-log10p[leads], kind="stable")]
         count = max((q_values(p)[leads] < _FALSE_DISCOVERIES).sum(), _FEWEST_FEATURES)
         is_feature = np.isin(np.arange(len(p)), ranked[: min(count, self.max_snps)])
         names = training.snps.iloc[snps.index].set_axis(snps.index)
-        snps = snps.drop(columns="is_swapped", errors="ignore")
         return names.join(snps).assign(is_lead=leads, is_feature=is_feature), table
 
     def ancestry(self, training: GenotypeSet, *others: GenotypeSet) -> tuple[int, list[np.ndarray]]:
