@@ -9,6 +9,8 @@ _HOMES = {
     "show_html": "workspace",
     "show_table": "workspace",
     "show_text": "workspace",
+    "survival_figure": "survival",
+    "table_one": "baseline",
 }
 
 __all__ = list(_HOMES)

@@ -74,14 +74,15 @@ def new_grid(
 
 
 def short(text: object, width: int = 38) -> str:
-    """Fit a label on one line."""
-    line = " ".join(str(text).split())
-    return line if len(line) <= width else f"{line[: width - 1]}…"
+    """Fit a label on one line. Its middle goes, since long names tend to differ at the end."""
+    line, tail = " ".join(str(text).split()), 2 * width // 5
+    return line if len(line) <= width else f"{line[: width - tail - 1]}…{line[-tail:]}"
 
 
 def wrapped(text: object, width: int = 32, lines: int = 2) -> str:
     """Fit a label on a few lines."""
-    return "\n".join(textwrap.wrap(str(text), width, max_lines=lines, placeholder="…"))
+    parts = textwrap.wrap(str(text), width)
+    return "\n".join([*parts[: lines - 1], short(" ".join(parts[lines - 1 :]), width)]).strip()
 
 
 def notice(text: str) -> Figure:

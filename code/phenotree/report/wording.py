@@ -3,6 +3,8 @@
 import math
 from collections.abc import Hashable, Iterable, Mapping
 
+from phenotree.tables.cells import level_key
+
 NOT_ESTIMABLE = "not estimable"
 
 
@@ -11,6 +13,8 @@ def number(value: float) -> str:
     if math.isnan(value):
         return NOT_ESTIMABLE
     rounded = float(f"{value:.3g}")
+    if 1000 <= abs(rounded) < 10_000:  # It may be a year.
+        return f"{value:.0f}"
     return f"{rounded:,.0f}" if 1000 <= abs(rounded) < 1e12 else f"{rounded:.3g}"
 
 
@@ -39,6 +43,21 @@ def p_value(value: float) -> str:
 
 def stated_p(value: float) -> str:
     return f"p {p_value(value)}" if value < 0.001 else f"p = {p_value(value)}"
+
+
+def resampled_p(value: float, n_null: int) -> str:
+    """State a p from null tables. The smallest that their number allows is only a bound."""
+    return f"p ≤ {value:.2g}" if value * (n_null + 1) < 1.5 else stated_p(value)
+
+
+def level_labels(labels: Mapping[str, str], column: Hashable) -> dict[str, str]:
+    """Return the labels given as "COLUMN=LEVEL", by the key of each level."""
+    prefix = f"{column}="
+    return {
+        level_key(name.removeprefix(prefix)): label
+        for name, label in labels.items()
+        if name.startswith(prefix)
+    }
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

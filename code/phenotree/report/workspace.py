@@ -3,6 +3,7 @@
 import base64
 import io
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
@@ -18,6 +19,11 @@ from phenotree.storage.atomic import replacing, to_csv, write_text
 from phenotree.storage.layout import Layout
 
 _MOST_SHOWN_ROWS = 200
+_HEADINGS = {
+    "finding": "",
+    "certainty": "<h3>How sure is it?</h3>",
+    "next_steps": "<h3>What to do next</h3>",
+}
 
 
 @dataclass(frozen=True)
@@ -128,7 +134,12 @@ def show_text(text: str) -> None:
     show_html(_paragraph(text))
 
 
-def show_finding(*paragraphs: str, is_headline: bool = False) -> None:
+def show_finding(
+    *paragraphs: str,
+    is_headline: bool = False,
+    certainty: Sequence[str] = (),
+    next_steps: Sequence[str] = (),
+) -> None:
     """Close a notebook with what it found. The driver repeats it on top of the page.
 
     Parameters
@@ -138,6 +149,9 @@ def show_finding(*paragraphs: str, is_headline: bool = False) -> None:
     is_headline
         Whether this is the study's finding on the index page. Its first sentence then stands in
         the table of contents.
+    certainty, next_steps
+        Paragraphs on how sure the finding is, and on what to do next. With the headline and the
+        cover figure, they make the study's first screen.
 
     Examples
     --------
@@ -145,9 +159,12 @@ def show_finding(*paragraphs: str, is_headline: bool = False) -> None:
     >>> show_finding("The cohort branches.", is_headline=True)
     {'text/html': '<div class="finding"><p ...>The cohort branches.</p></div>'}
     """
-    paragraphs = tuple(filter(None, paragraphs))
-    html = f'<div class="finding">{"".join(map(_paragraph, paragraphs))}</div>'
-    show_html(html, finding=paragraphs, headline=is_headline)
+    parts = {"finding": paragraphs, "certainty": certainty, "next_steps": next_steps}
+    parts = {name: list(filter(None, texts)) for name, texts in parts.items()}
+    html = "".join(
+        _HEADINGS[name] + "".join(map(_paragraph, texts)) for name, texts in parts.items() if texts
+    )
+    show_html(f'<div class="finding">{html}</div>', headline=is_headline, **parts)
 
 
 def show_html(html: str, **tags: object) -> None:

@@ -1,0 +1,94 @@
+"""Survival curves of groups as a report may show them, and the check of proportional hazards."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtrc
+from scipy.stats import rankdata
+
+from phenotree.stats import survival
+from phenotree.stats.censoring import EVENT
+from phenotree.stats.disclosure import is_small, revealing_moments
+from phenotree.stats.estimates import FEWEST_PATIENTS, Estimate
+
+_MOMENTS = 80
+_FEWEST_AT_RISK = 2 * FEWEST_PATIENTS
+
+
+class SurvivalCurves(NamedTuple):
+    """(moments, groups) arrays, on an even grid that shows no patient's own time."""
+
+    moments: np.ndarray
+    #: Aalen–Johansen's, which with no competing event is one minus Kaplan–Meier's.
+    incidence: Estimate
+    cumulative_hazard: Estimate
+    #: Where a report may not show a curve, since its step would stand for under five events.
+    withheld: np.ndarray
+
+
+def group_curves(times: np.ndarray, status: np.ndarray, member: np.ndarray) -> SurvivalCurves:
+    """Return a curve for each row of `member`, while ten of its patients are at risk."""
+    end = float(f"{np.quantile(times, 0.98):.2g}") if len(times) else 0
+    moments = np.linspace(0, end, _MOMENTS)
+    is_sparse = np.column_stack(
+        [survival.at_risk(times[rows], moments) < _FEWEST_AT_RISK for rows in member]
+    )
+
+    def by_group(curve: Callable[..., Estimate]) -> Estimate:
+        curves = [curve(times[rows], status[rows], moments) for rows in member]
+        return Estimate(*np.stack(curves, axis=2)).without(is_sparse)
+
+    withheld = [revealing_moments(times[rows & (status == EVENT)], moments) for rows in member]
+    return SurvivalCurves(
+        moments,
+        by_group(survival.cumulative_incidence),
+        by_group(survival.cumulative_hazard),
+        np.column_stack(withheld) | has_small_count(status, member),
+    )
+
+
+def numbers_at_risk(times: np.ndarray, moments: np.ndarray) -> np.ndarray:
+    """Count who is still followed. NaN stands where a count, or a fall in it, would be small."""
+    counts = survival.at_risk(times, moments)
+    is_hidden = revealing_moments(times, np.nextafter(moments, -np.inf)) | is_small(counts)
+    return np.where(is_hidden, np.nan, counts)
+
+
+def has_small_count(status: np.ndarray, member: np.ndarray) -> np.ndarray:
+    """Mark groups with few patients or few events. Curves and ratios do not add up to a total."""
+    return is_small(member.sum(axis=1)) | is_small((member & (status == EVENT)).sum(axis=1))
+
+
+def proportional_hazards_p(
+    times: np.ndarray, status: np.ndarray, terms: np.ndarray, log_ratios: np.ndarray, tested: slice
+) -> float:
+    """Test whether the ratios of some terms of a fitted Cox model drift with the rank of time.
+
+    This is the score test of Grambsch and Therneau (1994, Biometrika 81:515), with Efron's ties.
+    """
+    order = np.argsort(times, kind="stable")
+    times, is_event = times[order], status[order] == EVENT
+    terms = terms[order] - terms.mean(axis=0)
+    risks = np.exp(terms @ log_ratios)
+    weighted = np.column_stack([risks, risks[:, None] * terms])
+    _, starts, tie, sizes = np.unique_all(times[is_event])
+    fractions = (np.arange(len(tie)) - starts[tie]) / sizes[tie]
+    remaining = np.cumsum(weighted[::-1], axis=0)[::-1][np.searchsorted(times, times[is_event])]
+    sums = remaining - fractions[:, None] * np.add.reduceat(weighted[is_event], starts)[tie]
+    means = sums[:, 1:] / sums[:, :1]
+    drift = rankdata(times)[is_event] / len(times)
+    drift -= drift.mean()
+
+    def information(factors: np.ndarray) -> np.ndarray:
+        """Sum each event's covariance among those at risk, times its factor."""
+        steps = factors / sums[:, 0]
+        passed = np.searchsorted(times[is_event], times, side="right")
+        exposure = np.append(0, np.cumsum(steps))[passed]
+        exposure[is_event] -= np.bincount(tie, fractions * steps)[tie]
+        return (terms.T * risks * exposure) @ terms - (means.T * factors) @ means
+
+    fixed, mixed, drifting = (information(drift**power) for power in range(3))
+    variance = (drifting - mixed @ np.linalg.pinv(fixed) @ mixed)[tested, tested]
+    score = (drift @ (terms[is_event] - means))[tested]
+    return float(chdtrc(len(score), score @ np.linalg.pinv(variance) @ score))
