@@ -66,7 +66,7 @@ def latent_classes(table):
     continuous = [name for name in kinds if name not in discrete]
     codes = table[discrete].apply(lambda column: pd.factorize(column)[0]).replace(-1, np.nan)
     frame = pd.concat([codes, *([z_scores(table[continuous])] if continuous else [])], axis=1)
-    suffix = "_nan" * frame.isna().any(axis=None)
+    suffix = "_nan" if frame.isna().any(axis=None) else ""
     columns = {f"categorical{suffix}": discrete, f"continuous{suffix}": continuous}
     data, descriptor = get_mixed_descriptor(frame, **{k: v for k, v in columns.items() if v})
     fits = (

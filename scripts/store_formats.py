@@ -85,8 +85,10 @@ def skipped_questions(_: Path) -> Saved:
 
 @recipe(since=2)
 def subtypes(_: Path) -> Saved:
-    model = pt.TrajectoryModel(id="pid", ignore=["died", "years", "status"], adjust=["binary_2"])
-    yield "subtypes", model.fit(cohort()), ("model.transform(patients)", "model.subtypes_")
+    table = cohort()[["lab_1", "lab_5", "lab_6", "binary_2"]].copy()
+    table.iloc[::3, :3] += 100
+    model = pt.TrajectoryModel(adjust=["binary_2"]).fit(table)
+    yield "subtypes", model, ("model.transform(patients)", "model.subtypes_")
 
 
 @recipe(since=1)

@@ -42,7 +42,7 @@ class Grouping:
     tree: Skeleton
     #: The `Link` of each edge.
     links: np.ndarray
-    #: Each node's subtype, from 0 for the largest. A fork that belongs to its branches has -1.
+    #: Each node's subtype, from 0 for the core or the largest. A fork that is none has -1.
     labels: np.ndarray
 
     @property
@@ -59,7 +59,7 @@ class Grouping:
 
     @property
     def has_core(self) -> bool:
-        """Whether the largest subtype is one from which the others lead away."""
+        """Whether the first subtype is one from which the others lead away."""
         return self.topology == "arms"
 
     @property
@@ -101,10 +101,11 @@ def group(mixture: Mixture, links: Links, nodes: list[Node]) -> Grouping:
     joins = (kinds == Link.CONTINUUM) & ~is_junction[tree.edges].any(axis=1) & ~leaves_core
     labels = tree.pieces(~joins)
     totals = np.bincount(labels, sizes)
+    topology = _topology(tree, totals, kinds[~joins])
+    if topology == "arms" and is_junction.any() and not _has_bulk(totals):
+        totals[labels[np.argmax(sizes * is_junction)]] = np.inf  # The tip of a V is its core.
     ranks = np.argsort(np.argsort(-totals, kind="stable"))
-    return Grouping(
-        _topology(tree, totals, kinds[~joins]), nodes, sizes, tree, kinds, ranks[labels]
-    )
+    return Grouping(topology, nodes, sizes, tree, kinds, ranks[labels])
 
 
 def first_nodes(mixture: Mixture, links: Links, axes: np.ndarray) -> list[Node]:
@@ -145,12 +146,16 @@ def _topology(tree: Skeleton, sizes: np.ndarray, borders: np.ndarray) -> Topolog
         return "curve" if span < _BENT * tree.edge_lengths.sum() else "line"
     if np.mean(borders >= Link.DIP) >= 0.5:
         return "clusters"
-    second, largest = np.sort(sizes)[-2:]
-    if largest >= _CORE * second:
+    if _has_bulk(sizes):
         return "arms"
     if len(tree.forks):
         return "tree"
     return "arms" if (borders == Link.CONTINUUM).any() else "clusters"
+
+
+def _has_bulk(sizes: np.ndarray) -> bool:
+    second, largest = np.sort(sizes)[-2:]
+    return bool(largest >= _CORE * second)
 
 
 def _turns(tree: Skeleton) -> list[tuple[int, int, int, float]]:

@@ -80,7 +80,7 @@ def _search(
     if (p_value := evidence.p_value) > ALPHA_OVERALL:
         return Finding(mixture, undivided, Evidence.of_none(p_value))
     while not (is_real := _are_real(evidence) & (sizes >= fewest_patients))[1:].all():
-        is_real[0] = True  # The largest is what the others stand out from.
+        is_real[0] = True  # The core, or the largest, is what the others stand out from.
         weakest = np.where(is_real, np.inf, evidence.replication - evidence.p_values).argmin()
         rejected = np.flatnonzero(grouping.labels == weakest).tolist()
         grouping = group(mixture, links, absorbed(mixture, grouping.nodes, rejected))

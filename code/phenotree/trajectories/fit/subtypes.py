@@ -37,7 +37,7 @@ class Subtypes:
     centres: np.ndarray
     proportions: np.ndarray
     blur: float
-    #: Has a row for each subtype, largest first, that marks its components.
+    #: Has a row for each subtype that marks its components.
     members: np.ndarray
     p_value: float
     p_values: np.ndarray
