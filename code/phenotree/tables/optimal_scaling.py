@@ -35,7 +35,8 @@ def scale_ordinals(
             respaced = _respace(start, levels, (unit @ correlations)[seen])
             largest_change = max(largest_change, np.abs(respaced - best[index]).max())
             best[index] = respaced
-            unit[seen, index] = _unit_columns(respaced[levels, None])[:, 0]
+            centred = respaced[levels] - respaced[levels].sum() / max(len(levels), 1)
+            unit[seen, index] = centred / max(np.sqrt(centred @ centred), 1e-12)
         if largest_change < _TOLERANCE:
             break
     return best
@@ -47,10 +48,11 @@ def _respace(start: np.ndarray, levels: np.ndarray, target: np.ndarray) -> np.nd
     fitted = isotonic_regression(means, weights=counts).x
     if np.ptp(fitted) < 1e-12:
         return start
-    mean = np.average(start, weights=counts)
-    deviation = np.sqrt(np.average((start - mean) ** 2, weights=counts))
+    mean = counts @ start / counts.sum()
+    deviation = np.sqrt(counts @ (start - mean) ** 2 / counts.sum())
+    fitted = standardised(fitted, counts)
     for weight in _UNIVARIATE_WEIGHTS:
-        blend = (1 - weight) * standardised(fitted, counts) + weight * standardised(start, counts)
+        blend = (1 - weight) * fitted + weight * (start - mean) / deviation
         respaced = mean + deviation * standardised(blend, counts)
         # Two variables that share a rare level would otherwise push it out without limit.
         if np.abs(respaced - mean).max() <= FARTHEST_SCORE:

@@ -141,8 +141,9 @@ Scale = LevelScale | DummyScale | ContinuousScale
 def standardised(scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Give level scores mean 0 and variance 1 over the rows."""
     weights = np.maximum(counts, 0.5)
-    centred = scores - np.average(scores, weights=weights)
-    return centred / np.sqrt(np.average(centred**2, weights=weights))
+    weights = weights / weights.sum()
+    centred = scores - weights @ scores
+    return centred / np.sqrt(weights @ centred**2)
 
 
 def _gentlest_compression(ordered: np.ndarray) -> tuple[float, float]:

@@ -10,7 +10,7 @@ from phenotree.geometry.components import principal_axes
 _HERMITE_TERMS = 12
 # The inverse of the fewest degrees of freedom that the copula may have.
 _HEAVIEST_TAILS = 1 / 3
-_CALIBRATION_ROWS, _CALIBRATION_AXES = 1_500, 40
+_CALIBRATION_ROWS, _CALIBRATION_AXES = 800, 40
 # The proportion of a latent normal's variance that a column's levels keep.
 _NEARLY_CONTINUOUS = 0.97
 # Past this many columns, the scores' own correlations stand in for the latent ones.
