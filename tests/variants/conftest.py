@@ -47,7 +47,7 @@ def write_vcf(tmp_path):
         return f"1\t{pos}\t.\t{ref}\t{alt}\t.\t{failed}\t{info}"
 
     def write(name, rows, *keys):
-        header = ["##fileformat=VCFv4.2", *(f"##INFO=<ID={key},Number=A>" for key in keys)]
+        header = ["##fileformat=VCFv4.2", *(f"##INFO=<ID={key},Number=.>" for key in keys)]
         header += ["##contig=<ID=1>", "\t".join(COLUMNS.split())]
         (tmp_path / name).write_text("\n".join([*header, *(line(*row) for row in rows), ""]))
         return tmp_path / name
@@ -76,8 +76,10 @@ def simulation(folder):
 
 
 @pytest.fixture(scope="session")
-def variants(simulation, folder):
-    return build_store(simulation.clinvar, folder / "variants.parquet", **simulation.sources)
+def variants(simulation, folder, mane):
+    return build_store(
+        simulation.clinvar, folder / "variants.parquet", mane=mane, **simulation.sources
+    )
 
 
 @pytest.fixture(scope="session")
@@ -100,3 +102,46 @@ def bases(simulation):
 @pytest.fixture(scope="session")
 def new_missense(simulation):
     return simulation.truth.query("not is_known and kind == 'missense'").iloc[0]
+
+
+@pytest.fixture(scope="session")
+def mane(folder):
+    """Invented RefSeq accessions for the first simulated gene."""
+    names = "#NCBI_GeneID symbol RefSeq_nuc RefSeq_prot Ensembl_nuc Ensembl_prot MANE_status"
+    cells = ["GeneID:1", "SIM1", "NM_900001.4", "NP_900001.2", "SIM1.1", "ENSP9.1", "MANE Select"]
+    (folder / "mane.txt").write_text("\t".join(names.split()) + "\n" + "\t".join(cells) + "\n")
+    return folder / "mane.txt"
+
+
+@pytest.fixture
+def one_exon_genes(tmp_path):
+    """Write a sequence as chr1 and chrM, with genes of (name, chrom, start, end, attributes)."""
+
+    def write(bases, *genes):
+        (tmp_path / "genome.fa").write_text(f">chr1\n{bases}\n>chrM\n{bases}\n")
+        lines = [
+            f"{chrom}\t.\t{kind}\t{start}\t{end}\t.\t+\t0\t{attributes}\n"
+            for name, chrom, start, end, own in genes
+            for kind, attributes in {
+                "gene": f"ID=gene:{name};Name={name}",
+                "mRNA": f"ID=transcript:T{name};Parent=gene:{name};{own}",
+                "exon": f"Parent=transcript:T{name}",
+                "CDS": f"Parent=transcript:T{name}",
+            }.items()
+        ]
+        (tmp_path / "genes.gff3").write_text("".join(lines))
+        return {"reference": tmp_path / "genome.fa", "genes": tmp_path / "genes.gff3"}
+
+    return write
+
+
+@pytest.fixture
+def sample_vcf(vcf):
+    """Write records that go on with FORMAT and the genotypes of two samples, ann and bo."""
+
+    def write(*records):
+        path = vcf(*records)
+        path.write_text(path.read_text().replace("\tINFO\n", "\tINFO\tFORMAT\tann\tbo\n"))
+        return path
+
+    return write

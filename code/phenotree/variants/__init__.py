@@ -6,6 +6,7 @@ _HOMES = {
     "Lookup": "app.lookup",
     "PathogenicityModel": "model.pathogenicity",
     "Predictor": "model.predictor",
+    "SeveralAlleles": "app.lookup",
     "VariantStudy": "study",
     "annotate": "annotation.annotator",
     "build_store": "annotation.building",

@@ -1,5 +1,11 @@
 """`phenotree variants …`. Each command imports what it needs, so that `--help` is instant."""
 
+import shutil
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,6 +14,7 @@ from typer import Argument, Option
 
 from phenotree.core.errors import InputError
 from phenotree.report.console import Out, Seed, file_option, give_csv, note
+from phenotree.storage.atomic import replacing
 from phenotree.storage.paths import refuse_overwriting
 
 app = typer.Typer(
@@ -35,10 +42,12 @@ def build(
     store: Store = _STORE,
     reference: Annotated[Path | None, file_option("The genome, as FASTA.")] = None,
     genes: Annotated[Path | None, file_option("Gene models, as GFF3.")] = None,
+    mane: Annotated[Path | None, file_option("MANE's summary table, for RefSeq names.")] = None,
     constraint: Annotated[Path | None, file_option("gnomAD's gene constraint, v2 or v4.")] = None,
     gnomad: Annotated[list[Path] | None, file_option("Exome or genome sites. Repeatable.")] = None,
     dbnsfp: Annotated[list[Path] | None, file_option("A dbNSFP table. Repeatable.")] = None,
     cadd: Annotated[list[Path] | None, file_option("A CADD table. Repeatable.")] = None,
+    alphamissense: Annotated[list[Path] | None, file_option("AlphaMissense's table.")] = None,
     spliceai: Annotated[
         list[Path] | None, file_option("A VCF of SpliceAI scores. Repeatable.")
     ] = None,
@@ -62,9 +71,9 @@ def build(
     from phenotree.variants.app.wording import skipped_note
     from phenotree.variants.model.features import feature_table
 
-    single = {"reference": reference, "genes": genes, "constraint": constraint}
+    single = {"reference": reference, "genes": genes, "mane": mane, "constraint": constraint}
     several = {"gnomad": gnomad, "dbnsfp": dbnsfp, "cadd": cadd, "spliceai": spliceai}
-    several |= {"ccr": ccr, "conservation": conservation}
+    several |= {"alphamissense": alphamissense, "ccr": ccr, "conservation": conservation}
     listed = [path for paths in several.values() for path in paths or []]
     refuse_overwriting(features, [variants, store, *single.values(), *listed])
     table = build_store(variants, store, min_stars=min_stars, build=genome, **single, **several)
@@ -90,7 +99,7 @@ def train(
     from phenotree.variants.model.predictor import Predictor
 
     refuse_overwriting(model, [store])
-    variants = read_variants(store, min_stars=min_stars)
+    variants = read_variants(store, min_stars=min_stars, samples=[])
     predictor = Predictor(random_state=seed).fit(variants)
     predictor.save(model)
     for tier, one in predictor.models_.items():
@@ -104,7 +113,7 @@ def train(
 
 @app.command()
 def predict(
-    variants: Annotated[Path, Argument(help="A VCF or a table, or the store itself.")],
+    variants: Annotated[Path, Argument(help="A VCF, a MAF or another table, or the store.")],
     store: Store = _STORE,
     model: Model = _MODEL,
     annotated: Annotated[
@@ -112,35 +121,60 @@ def predict(
     ] = False,
     prior: Prior = None,
     reasons: Annotated[bool, Option(help="Explain each prediction, which is slower.")] = True,
+    sample: Annotated[
+        list[str] | None, Option(help="Whose genotypes count. Repeatable. Default: everyone's.")
+    ] = None,
     out: Out = None,
 ) -> None:
     """Give ClinVar's record or a prediction for every variant in a file, as CSV."""
     from phenotree.variants.app import wording
-    from phenotree.variants.app.lookup import Lookup, shown_with
-    from phenotree.variants.io.reading import read_variants
+    from phenotree.variants.app.batch import answer_parts, write_csv
+    from phenotree.variants.app.lookup import Lookup
+    from phenotree.variants.io.reading import VariantFile
     from phenotree.variants.model.predictor import Predictor
 
     refuse_overwriting(out, [variants, store, model])
-    predictor = Predictor.load(model)
+    predictor, options = Predictor.load(model), dict[str, Any](prior=prior, reasons=reasons)
     if annotated:
-        given = read_variants(variants)
-        table = shown_with(given, predictor.predict(given, prior=prior, reasons=reasons))
+        file = VariantFile(variants, samples=sample)
+        parts = answer_parts(file, partial(_with_predictions, predictor, options))
     else:
-        given = table = Lookup(store, predictor).ask_file(variants, prior=prior, reasons=reasons)
-    if table["reasons"].notna().all() and table["call"].isna().all():
-        raise InputError(
-            f"No variant in {variants} has a known consequence, so none can be predicted. Use a "
-            "store built with --reference and --genes that cover them, or annotate it with VEP."
-        )
-    give_csv(table, out)
-    note(wording.skipped_note(given.attrs["skipped"]))
-    note(wording.simulation_notice(given.attrs["build"], predictor.sequence.build_))
+        parts = Lookup(store, predictor).ask_in_parts(variants, samples=sample, **options)
+    statuses, about = Counter[str](), {}
+
+    def checked() -> Iterator[Any]:
+        asked = answered = 0
+        for part in parts:
+            statuses.update(part["status"].value_counts().to_dict())
+            about.update(part.attrs)
+            asked += part["reasons"].count()
+            answered += part["call"].count() + part["label"].count() * (not annotated)
+            yield part
+        if asked and not answered:
+            raise InputError(
+                f"No variant in {variants} has a known consequence, so none can be predicted. Use "
+                "a store built with --reference and --genes that cover them, or annotate with VEP."
+            )
+
+    # A fault late in a file must leave no part of a result behind.
+    with replacing(out) if out else tempfile.TemporaryDirectory() as place:
+        with (draft := Path(place) if out else Path(place, "result")).open("wb") as stream:
+            write_csv(checked(), stream)
+        if not out:
+            with draft.open("rb") as result:
+                shutil.copyfileobj(result, sys.stdout.buffer)
+    note(wording.skipped_note(about["skipped"]), wording.status_note(statuses))
+    note(wording.simulation_notice(about["build"], predictor.sequence.build_))
+    note(wording.model_notice(predictor))
     note(wording.RESEARCH_ONLY)
 
 
 @app.command()
 def lookup(
-    variant: Annotated[list[str], Argument(help="Such as 1-331523-A-G, or 'chr1:331523 A>G'.")],
+    variant: Annotated[
+        list[str],
+        Argument(help="An rsID, ClinVar's id, HGVS, 'GENE change', SPDI, a VCF line or 1-5-A-G."),
+    ],
     store: Store = _STORE,
     model: OptionalModel = None,
     prior: Prior = None,
@@ -151,6 +185,8 @@ def lookup(
     opened = _open(store, model)
     answer = opened.ask(" ".join(variant), prior=prior)
     print(f"{wording.headline(answer)} ({opened.build})")
+    if answer.notes:
+        print(*answer.notes)
     for title, rows in wording.sections(answer).items():
         print(f"\n{title}", *(f"  {label}: {value}" for label, value in rows.items()), sep="\n")
     print(f"\n{wording.RESEARCH_ONLY} {wording.simulation_notice(opened.build)}".rstrip())
@@ -169,15 +205,23 @@ def dashboard(
     require("dash")
     from phenotree.variants.app.dashboard import dashboard_server
 
-    server = dashboard_server(_open(store, model), port, prior)
+    files = [store, model or _MODEL]
+    server = dashboard_server(partial(_open, store, model), files, port, prior)
     print(f"Open http://{server.host}:{server.port}/", flush=True)
     server.serve_forever()
 
 
+def _with_predictions(predictor: Any, options: dict[str, Any], variants: Any) -> Any:
+    variants = variants.reindex(columns=variants.columns.union(["consequence"], sort=False))
+    return variants.join(predictor.predict(variants, **options))
+
+
 def _open(store: Path, model: Path | None) -> Any:
     from phenotree.variants.app.lookup import Lookup
+    from phenotree.variants.app.wording import model_notice
 
     opened = Lookup(store, model or (_MODEL if _MODEL.exists() else None))
     if not opened.predictor:
         note(f"There is no {_MODEL}, so nothing is predicted. Run: phenotree variants train")
+    note(model_notice(opened.predictor))
     return opened

@@ -27,6 +27,7 @@ _SOURCES = {
     "protein": "Place in the transcript",
     "gnomad": "gnomAD",
     "cadd": "CADD",
+    "alphamissense": "AlphaMissense",
     "missense scores": "SIFT, PolyPhen, REVEL or MPC",
 }
 
@@ -74,6 +75,10 @@ def consequence_table(evaluation: Evaluation) -> pd.DataFrame:
             pathogenic=table["pathogenic"].map(percent),
         )
     )
+
+
+def held_out_calls_table(evaluation: Evaluation) -> pd.DataFrame:
+    return headed(evaluation.by_call())
 
 
 def evidence_table(evaluation: Evaluation) -> pd.DataFrame:
@@ -124,6 +129,11 @@ def calls_table(predictions: pd.DataFrame) -> pd.DataFrame:
     groups = predictions.reindex(columns=["significance", "call"]).astype("str")
     groups = groups.fillna({"significance": "Not classified", "call": "no prediction"})
     return headed(pd.crosstab(groups["significance"], groups["call"]).reset_index())
+
+
+def ambiguity_table(predictions: pd.DataFrame) -> pd.DataFrame:
+    counts = predictions["note"].value_counts()
+    return pd.DataFrame({"Why a call is ambiguous": counts.index, "Variants": counts.to_numpy()})
 
 
 def answer_headline(answer: Answer) -> str:

@@ -11,13 +11,12 @@ from phenotree.report.classifiers import draw_calibration, draw_confusion
 from phenotree.report.theme import INK, MUTED, colour, new_figure, new_grid, notice, themed
 from phenotree.variants.io.columns import by_distinct
 from phenotree.variants.io.terms import plain_term
+from phenotree.variants.model.calls import BENIGN_BELOW, CALLS, PATHOGENIC_ABOVE, calls_of
 from phenotree.variants.model.evaluation import AT_RANDOM, BY_GENE, Evaluation
 from phenotree.variants.model.features import is_missense
-from phenotree.variants.model.pathogenicity import BENIGN_BELOW, PATHOGENIC_ABOVE, calls_of
 
 _TIERS = {"sequence": colour(0), "full": colour(1)}
 _CLASSES = {"pathogenic": colour(3), "unclear": MUTED, "benign": colour(0)}
-_CALLS = ["benign", "ambiguous", "pathogenic"]
 
 
 @themed()
@@ -90,8 +89,8 @@ def confusion(evaluation: Evaluation) -> Figure:
     for tier, axes in zip(evaluation.tiers, panels, strict=True):
         calls = calls_of(evaluation.of(tier))
         sides = (~evaluation.labels, evaluation.labels)
-        counts = np.array([[np.sum(calls[side] == call) for call in _CALLS] for side in sides])
-        draw_confusion(axes, counts, _CALLS[::2], _CALLS)
+        counts = np.array([[np.sum(calls[side] == call) for call in CALLS] for side in sides])
+        draw_confusion(axes, counts, CALLS[::2], CALLS)
         axes.set(title=f"The {tier} model")
     return figure
 

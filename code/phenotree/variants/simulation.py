@@ -5,7 +5,6 @@ variants, which no feature states, so a random split leaks here as it does on Cl
 """
 
 from dataclasses import dataclass
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +13,11 @@ from scipy.special import expit
 
 from phenotree.core.imports import require
 from phenotree.core.seeds import stream
+from phenotree.variants.io.alleles import reverse_complement
+from phenotree.variants.io.amino_acids import STANDARD_CODE
 from phenotree.variants.io.builds import SIMULATED
 from phenotree.variants.io.columns import KEY
 
-_CODE = "KNKNTTTTRSRSIIMIQHQHPPPPRRRRLLLLEDEDAAAAGGGGVVVV*Y*YSSSS*CWCLFLF"
-_CODONS = dict(zip(map("".join, product("ACGT", repeat=3)), _CODE, strict=True))
-_COMPLEMENT = str.maketrans("ACGT", "TGCA")
 # Every gene has the same plan: 3 exons, of which the first and last hold an untranslated end.
 _SPAN, _EXONS, _CDS = (
     1200,
@@ -73,7 +71,7 @@ def simulate_sources(
         chrom, strand, gene = "12"[2 * number >= n_genes], "+-"[number % 2], f"SIM{number + 1}"
         bases, offset = _gene_sequence(rng), len(sequences[chrom])
         places = offset + 1 + np.arange(_SPAN)[:: 1 if strand == "+" else -1]
-        sequences[chrom] += bases if strand == "+" else bases[::-1].translate(_COMPLEMENT)
+        sequences[chrom] += bases if strand == "+" else reverse_complement(bases)
         phylop = rng.normal(np.isin(np.arange(_SPAN), _CODING) * 3, 2.2).round(2)
         tracks.append(pd.DataFrame({"chrom": chrom, "pos": places, "phylop": phylop}))
         gff += _gene_lines(chrom, strand, gene, places)
@@ -97,7 +95,7 @@ def simulate_sources(
 
 def _gene_sequence(rng: np.random.Generator) -> str:
     bases = rng.choice(list("ACGT"), _SPAN)
-    sense = [codon for codon, residue in _CODONS.items() if residue != "*"]
+    sense = [codon for codon, residue in STANDARD_CODE.items() if residue != "*"]
     bases[_CODING] = list("".join(["ATG", *rng.choice(sense, len(_CODING) // 3 - 2), "TAA"]))
     bases[list(_SPLICE_SITES)] = list(_SPLICE_SITES.values())
     return "".join(bases)
@@ -129,7 +127,7 @@ def _changes(
     coding, rows = "".join(bases[place] for place in _CODING), []
     for place in rng.choice(choices, count).tolist():
         pos, new = int(places[place]), str(rng.choice(list("ACGT".replace(bases[place], ""))))
-        ref, alt = chromosome[pos - 1], new if places[0] < places[1] else new.translate(_COMPLEMENT)
+        ref, alt = chromosome[pos - 1], new if places[0] < places[1] else reverse_complement(new)
         kind, old_residue, new_residue, residue = "quiet", ".", ".", 0
         if place in _SPLICE_SITES:
             kind = "splice"
@@ -143,8 +141,8 @@ def _changes(
         elif place in _CODING:
             residue, within = divmod(_CODING.index(place), 3)
             codon = coding[3 * residue : 3 * residue + 3]
-            old_residue = _CODONS[codon]
-            new_residue = _CODONS[codon[:within] + new + codon[within + 1 :]]
+            old_residue = STANDARD_CODE[codon]
+            new_residue = STANDARD_CODE[codon[:within] + new + codon[within + 1 :]]
             if old_residue != new_residue:
                 kind = "truncating" if "*" in old_residue + new_residue else "missense"
         rows.append((place, pos, ref, alt, kind, old_residue, new_residue, residue + 1))

@@ -14,10 +14,11 @@ from phenotree.datasets.catalogue import CATALOGUE, file_of
 from phenotree.tables.roles import as_list
 from phenotree.variants.annotation.annotator import Annotator, annotate
 from phenotree.variants.annotation.building import build_store
-from phenotree.variants.app.lookup import Lookup, parse_variant
+from phenotree.variants.app.lookup import Lookup, SeveralAlleles
 from phenotree.variants.io.reading import read_variants
 from phenotree.variants.io.scanning import TabFile
 from phenotree.variants.model.predictor import Predictor, checked_prior
+from phenotree.variants.names.parsing import parse_name
 from phenotree.variants.simulation import simulate_sources
 
 if TYPE_CHECKING:
@@ -83,8 +84,8 @@ class VariantStudy:
     def queries(self, given: Any, lookup: Lookup, variants: pd.DataFrame) -> list[str]:
         """Return those given, or else a classified, an unclassified and a new variant."""
         if given:
-            return [str(text) for text in as_list(given)]
-        rng, queries = stream(self.seed, "example variants"), []
+            return [name for text in as_list(given) for name in _alleles(str(text), lookup)]
+        rng, queries = stream(self.seed, "example variants"), list[str]()
         missense = variants[
             (variants["consequence"] == "missense_variant") & (variants["ref"].str.len() == 1)
         ]
@@ -99,17 +100,25 @@ class VariantStudy:
 
 def check(parameters: Mapping[str, Any]) -> None:
     """Refuse what can be seen to be wrong without reading the variants, which may take minutes."""
-    for module in ("pysam", "duckdb"):
+    for module in ("pysam", "ferro_hgvs"):
         require(module)
     checked_prior(parameters.get("prior"))
     check_number("min_stars", parameters.get("min_stars", 0), 0, 4, whole=True)
     check_number("n_folds", parameters.get("n_folds", 5), 2, 10, whole=True)
     for text in as_list(parameters.get("queries")):
-        parse_variant(str(text))
+        parse_name(str(text))
     if parameters["table"] != _SIMULATED:
         path = file_of(parameters["table"])
         build = None if path.suffix == ".parquet" else TabFile.open(path).build
         Annotator(_paths(parameters.get("sources")), build, str(path))
+
+
+def _alleles(text: str, lookup: Lookup) -> list[str]:
+    try:
+        lookup.find(text)
+    except SeveralAlleles as several:
+        return several.choices["name"].tolist()
+    return [text]
 
 
 def _query(row: Any, alt: str | None = None) -> str:

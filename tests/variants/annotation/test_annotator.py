@@ -48,7 +48,9 @@ def test_streamed_sources_give_what_indexed_ones_do(simulation, variants, tmp_pa
         for name, paths in simulation.sources.items()
     }
     some = read_variants(simulation.clinvar).iloc[::40]
-    pd.testing.assert_frame_equal(annotate(some, **copies), variants.iloc[::40])
+    pd.testing.assert_frame_equal(
+        annotate(some, **copies).drop(columns="filter"), variants.iloc[::40]
+    )
 
 
 def test_a_variant_alone_has_the_features_it_had_in_training(variants, lookup):
@@ -141,3 +143,27 @@ def test_real_constraint_of_both_versions(real_data):
     assert annotate(asked, constraint=real_data(CONSTRAINT))["loeuf"][0] == pytest.approx(0.03)
     newer = real_data("variants/sources/gnomad_v4.1_constraint_subset.tsv.gz")
     assert annotate(asked, constraint=newer)["loeuf"][1] == pytest.approx(1.156)
+
+
+def test_gnomads_joint_files_count_the_half_that_passed(write_vcf):
+    counts = "AC_joint=30;AN_joint=600;nhomalt_joint=2;AC_genomes=1;AN_genomes=100"
+    records = [
+        (pos, "A", "G", counts, name)
+        for pos, name in enumerate(["PASS", "EXOMES_FILTERED", "BOTH_FILTERED"], start=1)
+    ]
+    joint = write_vcf("joint.vcf", records, "AC_joint", "AN_joint", "nhomalt_joint")
+    asked = pd.DataFrame({"chrom": "1", "pos": [1, 2, 3], "ref": "A", "alt": "G"})
+    np.testing.assert_allclose(annotate(asked, gnomad=joint)["gnomad_af"], [0.05, 0.01, np.nan])
+    with pytest.raises(pt.InputError, match="already add up"):
+        annotate(asked, gnomad=[joint, write_vcf("exomes.vcf", [], "AC", "AN", "nhomalt")])
+
+
+@pytest.mark.parametrize(
+    ("old", "chroms"), [("ACGT", ["MT", "MT"]), ("TTCGT", ["NC_001807.4", "MT"])]
+)
+def test_a_reference_with_two_mitochondria(vcf, tmp_path, old, chroms):
+    (tmp_path / "two.fa").write_text(f">chrM\n{old}\n>chrMT\nACGT\n>chr1\nGGGGGGGGA\n")
+    header = [f"##contig=<ID=chrM,length={len(old)}>", "##contig=<ID=chrMT,length=4>"]
+    records = [f"chrM 1 . {old[0]} G . . .", "chrMT 2 . C G . . .", "chr1 9 . A G . . ."]
+    table = annotate(read_variants(vcf(*records, header=header)), reference=tmp_path / "two.fa")
+    assert table["chrom"].tolist() == [*chroms, "1"]

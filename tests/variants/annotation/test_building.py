@@ -54,15 +54,15 @@ def test_stored_formats_carry_versions_and_newer_ones_are_refused(
 ):
     table = pq.read_table(folder / "variants.parquet")
     about = json.loads(table.schema.metadata[b"phenotree.variants"])
-    assert (about["format_version"], about["build"]) == (1, "SimGenome1")
+    assert (about["format_version"], about["build"]) == (2, "SimGenome1")
     assert about["sources"]["genes"][0]["path"] == "sources/SimGenome1.genes.gff3"
-    newer = {"phenotree.variants": json.dumps(about | {"format_version": 2})}
+    newer = {"phenotree.variants": json.dumps(about | {"format_version": 3})}
     pq.write_table(table.replace_schema_metadata(newer), tmp_path / "newer.parquet")
-    with pytest.raises(pt.InputError, match="store format 2"):
+    with pytest.raises(pt.InputError, match="store format 3"):
         Lookup(tmp_path / "newer.parquet")
 
     with zipfile.ZipFile(folder / "variants.phenotree") as archive:
-        assert {Path(name).suffix for name in archive.namelist()} == {".json", ".txt"}
+        assert {Path(name).suffix for name in archive.namelist()} == {".json", ".txt", ".parquet"}
     loaded = pt.load(folder / "variants.phenotree")
     pd.testing.assert_frame_equal(loaded.predict(variants[:50]), predictor.predict(variants[:50]))
     assert [model.format_version_ for model in loaded.models_.values()] == [1, 1]

@@ -36,9 +36,10 @@ def test_veps_own_table(tsv):
             "1_61_T/- 1:61 - T2 frameshift_variant - SYMBOL=X",
         )
     )
-    shown = table[["pos", "gene", "consequence", "aa_alt", "sift"]].to_numpy().tolist()
+    shown = table[["pos", "gene", "consequence", "aa_alt", "sift"]][:1].to_numpy().tolist()
     assert shown == [[50, "X", "missense_variant", "R", 0.5]]
-    assert (table.attrs["build"], sum(table.attrs["skipped"].values())) == ("GRCh38", 1)
+    assert table.loc[1, ["pos", "ref", "alt"]].tolist() == [60, "NT", "N"]
+    assert (table.attrs["build"], table.attrs["skipped"]) == ("GRCh38", {})
 
 
 def test_dbnsfp_4_serves_both_builds(tsv):
@@ -70,3 +71,17 @@ def test_headers_match_in_any_case_and_odd_numbers_are_not_guessed(tsv):
     for cell in ("0,767", "(0.2)"):
         with pytest.raises(pt.InputError, match="PHYLOP holds"):
             read_variants(tsv(header, f"1 5 A G X missense {cell}"))
+
+
+def test_cadds_gerp_is_that_of_the_base(tsv):
+    header = "#Chrom Pos Ref Alt GerpRS GerpRSpval GerpS RawScore"
+    assert read_variants(tsv(header, "1 5 A G 900 0.01 -2.5 1"))["gerp"].tolist() == [-2.5]
+
+
+def test_alphamissense_is_a_source_that_states_its_build(tsv):
+    header = "#CHROM POS REF ALT genome transcript_id am_pathogenicity"
+    path = tsv(header, "chr1 5 A G hg19 T1 0.25", "chr1 5 A G hg19 T2 0.75")
+    asked = pd.DataFrame({"chrom": "1", "pos": 5, "ref": "A", "alt": ["G", "T"]})
+    assert annotate(asked, alphamissense=path)["alphamissense"].fillna(-1).tolist() == [0.75, -1]
+    with pytest.raises(pt.InputError, match="builds are mixed"):
+        annotate(asked, build="GRCh38", alphamissense=path)

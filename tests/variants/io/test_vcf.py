@@ -150,3 +150,32 @@ def test_real_annotations(keys_of, real_data, name, key, expected):
     row = table.iloc[keys_of(table).index(key)]
     assert row[list(expected)].to_dict() == pytest.approx(expected)
     assert table.attrs["build"].lower() in name
+
+
+def test_a_field_of_number_r_starts_with_the_reference(vcf):
+    records = ["1 5 . A G . . gnomAD_AF=0.75,0.25", "1 9 . A G,T . . gnomAD_AF=0.5,0.375,0.125"]
+    table = read_variants(vcf(*records, header=["##INFO=<ID=gnomAD_AF,Number=R>"]))
+    assert table["gnomad_af"].tolist() == [0.25, 0.375, 0.125]
+
+
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        ("Likely_pathogenic&_low_penetrance&drug_response", 1),
+        ("Benign&association", 0),
+        ("Benign&Likely_pathogenic", np.nan),
+        ("Pathogenic|Uncertain_significance", np.nan),
+        ("risk_factor", np.nan),
+    ],
+)
+def test_classifications_as_vep_joins_them(vcf, text, label):
+    table = read_variants(vcf(f"1 5 . A G . . CLNSIG={text}", keys=CLINVAR))
+    np.testing.assert_array_equal(table["label"], [label])
+
+
+def test_compression_is_told_by_content_and_chromosomes_by_accession(vcf, tmp_path, keys_of):
+    content = vcf("NC_000023.11 5 . A G . . .").read_bytes()
+    for name, saved in {"plain.vcf.gz": content, "packed.vcf": gzip.compress(content)}.items():
+        (tmp_path / name).write_bytes(saved)
+        table = read_variants(tmp_path / name)
+        assert (keys_of(table), table.attrs["build"]) == (["X-5-A-G"], "GRCh38")

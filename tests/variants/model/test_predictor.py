@@ -74,10 +74,10 @@ def test_the_prior_moves_the_probability_by_bayes_rule(variants, predictor):
     np.testing.assert_allclose(as_trained["probability"], full.predict_proba(rows)[:, 1])
     odds = as_trained["likelihood_ratio"] / 99
     np.testing.assert_allclose(rare["probability"], odds / (1 + odds))
-    assert ((rare["call"] == "pathogenic") == (rare["probability"] > 0.75)).all()
+    assert (rare["probability"][rare["call"] == "pathogenic"] > 0.75).all()
     is_low, points_to_harm = rare["probability"] < 0.25, rare["likelihood_ratio"] > 1
     assert (is_low & points_to_harm).any()
-    assert ((rare["call"] == "benign") == (is_low & ~points_to_harm)).all()
+    assert (is_low & ~points_to_harm)[rare["call"] == "benign"].all()
     # The reasons account for all of a prediction but a constant.
     assert np.ptp(full.decision_function(rows) - full.contributions(rows).sum(axis=1)) < 1e-6
 

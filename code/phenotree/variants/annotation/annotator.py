@@ -1,10 +1,10 @@
 """Annotate variants from local sources. Building a store and asking about a variant share this."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from phenotree.core.errors import InputError, check_choice, listing
@@ -14,24 +14,27 @@ from phenotree.variants.annotation.constraint import read_constraint
 from phenotree.variants.annotation.genes import GeneModels
 from phenotree.variants.annotation.joins import (
     Sites,
+    gnomad_keys,
     is_bigwig,
     join_gnomad,
     join_scores,
     join_track,
 )
-from phenotree.variants.annotation.reference import Reference
-from phenotree.variants.io.alleles import split_alleles, trim_alleles
+from phenotree.variants.annotation.reference import ABSENT, Reference
+from phenotree.variants.io.alleles import split_alleles, trim_alleles, usable
 from phenotree.variants.io.builds import build_of_file, common_build, stated_build
-from phenotree.variants.io.columns import KEY, column
+from phenotree.variants.io.columns import KEY, column, count_skipped, overlay, variant_name
 from phenotree.variants.io.scanning import TabFile
 from phenotree.variants.io.scores import score_names
+from phenotree.variants.io.store import Store
 from phenotree.variants.io.tables import TableReader
-from phenotree.variants.io.vcf import VcfReader, overlay
+from phenotree.variants.io.vcf import VcfReader
 
+_NO_ANCHOR = "an indel lacks its anchor base, and there is no reference to give it"
 Files = str | Path | Iterable[str | Path] | None
-_SINGLE = ["reference", "genes", "constraint"]
+_SINGLE = ["reference", "genes", "mane", "constraint"]
 # In the order of joining: a source of one score replaces dbNSFP's copy of it.
-_SCORES = ["dbnsfp", "cadd", "spliceai"]
+_SCORES = ["dbnsfp", "cadd", "alphamissense", "spliceai"]
 _TRACKS = {"ccr": "ccr_pct", "conservation": "phylop"}
 SOURCE_NAMES = [*_SINGLE, "gnomad", *_SCORES, *_TRACKS]
 
@@ -49,8 +52,9 @@ def annotate(variants: pd.DataFrame, *, build: str | None = None, **sources: Fil
         The genome build, if no file states it.
     **sources
         Each is optional. `reference` (FASTA) checks and left-aligns, and with `genes` (GFF3) calls
-        consequences. `constraint` is gnomAD's table of genes. `gnomad`, `dbnsfp`, `cadd`,
-        `spliceai`, `ccr` and `conservation` (phyloP) each take a file or several.
+        consequences and gives HGVS names. `mane` is MANE's summary table, and `constraint`
+        gnomAD's table of genes. `gnomad`, `dbnsfp`, `cadd`, `alphamissense`, `spliceai`, `ccr`
+        and `conservation` (phyloP) each take a file or several.
 
     Examples
     --------
@@ -69,10 +73,18 @@ def annotate(variants: pd.DataFrame, *, build: str | None = None, **sources: Fil
 class Annotator:
     """Opens the sources once, and checks that they are of one build."""
 
-    def __init__(self, sources: dict, build: str | None = None, origin: str | None = None) -> None:
+    def __init__(
+        self,
+        sources: dict,
+        build: str | None = None,
+        origin: str | None = None,
+        store: Store | None = None,
+    ) -> None:
         self.files = source_files(sources)
         self.reference = self._open("reference", Reference)
-        self.genes = self._open("genes", GeneModels)
+        self.genes = self._open(
+            "genes", partial(GeneModels.read, mane=self._open("mane", Path), store=store)
+        )
         self.constraint = self._open("constraint", read_constraint)
         self.tables = {
             name: [_open_checked(name, path) for path in self.files.get(name, [])]
@@ -86,6 +98,10 @@ class Annotator:
         for name in _TRACKS:
             builds |= {str(path): _track_build(name, path) for path in self.files.get(name, [])}
         self.build = common_build(builds)
+        if len({gnomad_keys(file)["gnomad_ac"] for file in self.tables["gnomad"]}) > 1:
+            raise InputError(
+                "gnomAD's joint files already add up exomes and genomes. Give those or these."
+            )
         if self.genes and not self.genes.transcripts["chrom"].isin(self.reference.lengths).any():
             chroms = listing(self.genes.transcripts["chrom"].unique(), 3)
             raise InputError(
@@ -97,15 +113,41 @@ class Annotator:
         origin, skipped = variants.attrs.get("file"), dict(variants.attrs.get("skipped", {}))
         builds = {"the annotation": self.build, origin or "the table": variants.attrs.get("build")}
         build, table = common_build(builds), _with_plain_keys(variants)
+        table = self.normalised(table)
+        for reason, rows in table[table["problem"].notna()].groupby("problem"):
+            if len(rows) == len(table):
+                raise self.refusal(rows.iloc[0])
+            count_skipped(skipped, f"{reason} (first: {variant_name(rows.iloc[0])})", len(rows))
+        table = usable(table)
+        table.attrs = {}
+        table = self.with_scores(self.with_effects(table)).set_axis(variants.index[table.index])
+        table.attrs = {"build": build, "skipped": skipped, "file": origin}
+        return table
+
+    def normalised(self, variants: pd.DataFrame) -> pd.DataFrame:
+        """Left-align, and give a `problem` to each variant that cannot be placed."""
         if self.reference:
-            table = self.reference.normalise(table, skipped)
-        labels, table.attrs = variants.index[table.index], {}
+            return self.reference.normalise(variants)
+        lacks_anchor = variants["ref"].str.startswith("N")
+        return variants.assign(
+            problem=column(variants, "problem", "str").mask(lacks_anchor, _NO_ANCHOR)
+        )
+
+    def refusal(self, variant: pd.Series) -> InputError:
+        if variant["problem"] == ABSENT:
+            return self.reference.absent(variant)
+        return InputError(f"Cannot annotate {variant_name(variant)}: {variant['problem']}.")
+
+    def with_effects(self, table: pd.DataFrame) -> pd.DataFrame:
         if self.genes:
             table = overlay(table, call_consequences(table, self.reference, self.genes))
+        return table
+
+    def with_scores(self, table: pd.DataFrame) -> pd.DataFrame:
         if self.constraint is not None:
-            genes = column(table, "gene", "str")
-            table = overlay(table, self.constraint.reindex(genes).set_axis(table.index))
-        sites = Sites(table, build)
+            codes, genes = pd.factorize(column(table, "gene", "str"), use_na_sentinel=False)
+            table = overlay(table, self.constraint.reindex(genes).iloc[codes].set_axis(table.index))
+        sites = Sites(table, self.build)
         if self.tables["gnomad"]:
             table = overlay(table, join_gnomad(sites, self.tables["gnomad"]))
         for file in (file for name in _SCORES for file in self.tables[name]):
@@ -113,8 +155,6 @@ class Annotator:
         for name, score in _TRACKS.items():
             for path in self.files.get(name, []):
                 table = overlay(table, join_track(sites, path).to_frame(score))
-        table = table.set_axis(labels)
-        table.attrs = {"build": build, "skipped": skipped, "file": origin}
         return table
 
     def _open(self, name: str, reader: Callable[[Path], Any]) -> Any:
@@ -133,6 +173,8 @@ def source_files(sources: dict[str, Files]) -> dict[str, list[Path]]:
                 raise InputError(f"Give one file as {name}, not {listing(files[name])}.")
     if "genes" in files and "reference" not in files:
         raise InputError("Calling consequences from gene models needs the reference FASTA too.")
+    if "mane" in files and "genes" not in files:
+        raise InputError("MANE's table names the transcripts of gene models, so give those too.")
     return files
 
 
@@ -142,10 +184,11 @@ def _with_plain_keys(variants: pd.DataFrame) -> pd.DataFrame:
         raise InputError(f"A table of variants needs the columns {listing(missing)}.")
     if variants.empty:
         raise InputError("The table of variants has no rows.")
-    table, skipped = variants.reset_index(drop=True), dict[str, int]()
-    keys = split_alleles(table[KEY].astype("str").fillna(""), KEY, Path("The table"), skipped)
-    if not np.array_equal(keys["record"], table.index):
-        problem = next(iter(skipped), "a row has several ALT alleles")
+    table = variants.reset_index(drop=True)
+    cells = table[KEY].astype("str").fillna("")
+    keys = split_alleles(cells, KEY, Path("The table"), may_lack_anchor=True)
+    if len(keys) > len(table) or keys["problem"].notna().any():
+        problem = next(iter(keys["problem"].dropna()), "a row has several ALT alleles")
         raise InputError(f"Cannot annotate this table: {problem}. Read it with read_variants.")
     return table.assign(**trim_alleles(keys[KEY]))
 
@@ -154,7 +197,12 @@ def _open_checked(name: str, path: Path) -> TabFile:
     """A wrong file would match nothing, and pass for a source that lacks these variants."""
     file = TabFile.open(path)
     fields = VcfReader(file).declared if file.is_vcf else score_names(file.columns).values()
-    needed = {"gnomad": {"AC", "AN", "nhomalt"}, "spliceai": {"SpliceAI"}, "cadd": {"cadd_raw"}}
+    needed = {
+        "gnomad": set(gnomad_keys(file).values()),
+        "spliceai": {"SpliceAI"},
+        "cadd": {"cadd_raw"},
+        "alphamissense": {"alphamissense"},
+    }
     if name == "dbnsfp" and (file.is_vcf or not fields):
         raise InputError(f"{path} is not a dbNSFP table: it has none of dbNSFP's score columns.")
     if missing := sorted(needed.get(name, set()) - set(fields)):

@@ -7,9 +7,10 @@ import pandas as pd
 
 from phenotree.core.errors import InputError
 from phenotree.storage.paths import refuse_overwriting
-from phenotree.variants.annotation.annotator import Files, annotate, source_files
+from phenotree.variants.annotation.annotator import Annotator, Files, source_files
+from phenotree.variants.io.clinvar import RECORD
 from phenotree.variants.io.columns import KEY, column, count_skipped
-from phenotree.variants.io.reading import read_variants
+from phenotree.variants.io.reading import CALL, read_all
 from phenotree.variants.io.store import write_store
 
 
@@ -48,14 +49,20 @@ def build_store(
     if store.suffix != ".parquet":
         raise InputError(f"A store's name must end in .parquet, unlike {store}.")
     refuse_overwriting(store, [variants, *(path for paths in files.values() for path in paths)])
-    table = annotate(read_variants(variants, min_stars=min_stars, build=build), build=None, **files)
+    table, unusable = read_all(variants, min_stars, build=build, samples=[])
+    annotator = Annotator(files, table.attrs["build"], str(variants))
+    table = annotator(table.drop(columns=CALL, errors="ignore"))
     if not table.attrs["build"]:
         raise InputError(
             f"Neither {variants} nor any source states its genome build. Give it, as in "
             "--build GRCh38."
         )
     table = deduplicate(table)
-    write_store(store, table, files)
+    # A record such as an insertion of unknown bases gets no prediction, but can be asked for.
+    attachments = {"unusable": unusable.filter([*KEY, "gene", "rsid", *RECORD])}
+    if annotator.genes:
+        attachments |= {"transcripts": annotator.genes.transcripts, "exons": annotator.genes.exons}
+    write_store(store, table, files, attachments)
     return table
 
 

@@ -1,6 +1,6 @@
 """Look variants up in sources too large to load: by allele, or by position along a track."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -8,18 +8,27 @@ import pandas as pd
 
 from phenotree.core.errors import InputError
 from phenotree.core.imports import require
-from phenotree.variants.io.alleles import changed_span, split_alleles, trim_alleles
+from phenotree.variants.io.alleles import changed_span, split_alleles, trim_alleles, usable
 from phenotree.variants.io.builds import other_build_hint, plain_chrom
-from phenotree.variants.io.columns import EFFECT, GNOMAD, KEY, by_distinct, variant_name
+from phenotree.variants.io.columns import (
+    EFFECT,
+    GNOMAD,
+    KEY,
+    by_distinct,
+    pairs_within,
+    variant_name,
+)
 from phenotree.variants.io.effects import one_effect_each
-from phenotree.variants.io.scanning import TabFile, whole_numbers
+from phenotree.variants.io.scanning import TabFile, info_fields, whole_numbers
 from phenotree.variants.io.scores import numbers
 from phenotree.variants.io.tables import TableReader
-from phenotree.variants.io.vcf import VCF_COLUMNS, VCF_KEY, VcfReader, info_fields, own_value
+from phenotree.variants.io.vcf import VCF_COLUMNS, VCF_KEY, VcfReader
 
 #: gnomAD holds a variant every few bases wherever it has data. With none this near, a file says
 #: nothing of a site: it is an excerpt, another chromosome's, or an exome's far from any exon.
 COVERED_WITHIN = 100
+#: A bigWig block holds thousands of bases, so sites this close are read together.
+_SAME_READ = 5_000
 _COUNTS = {"gnomad_ac": "AC", "gnomad_an": "AN", "gnomad_nhomalt": "nhomalt"}
 # A few sites differ between a lifted source and the reference. Between builds, three in four do.
 _MOST_OTHER_REFS = 0.3
@@ -52,6 +61,8 @@ class Sites:
         if not parts:
             return pd.DataFrame(index=self.keys.index)
         found = trim_alleles(pd.concat(parts, ignore_index=True))
+        if "alphamissense" in found:  # Its table of isoforms has a row for each.
+            found = found.sort_values("alphamissense", ascending=False, kind="stable")
         if "is_canonical" in found:
             found = one_effect_each(found, KEY, "canonical")
         shared = self.keys.merge(
@@ -65,7 +76,7 @@ class Sites:
                 f"{differs.sum():,} of {len(shared):,} shared sites. {other_build_hint(self.build)}"
             )
         if "spliceai_transcripts" in found:  # The precomputed files have a record a gene.
-            by_variant = found.drop_duplicates().groupby(KEY, as_index=False)
+            by_variant = found.drop(columns="record").drop_duplicates().groupby(KEY, as_index=False)
             counts = by_variant["spliceai_transcripts"].sum(min_count=1)["spliceai_transcripts"]
             found = by_variant.max(numeric_only=True).assign(spliceai_transcripts=counts)
         merged = self.keys.merge(found.drop_duplicates(KEY), how="left", on=KEY)
@@ -73,7 +84,7 @@ class Sites:
 
 
 def join_scores(sites: Sites, file: TabFile) -> pd.DataFrame:
-    """Return the scores that a dbNSFP or CADD table, or a SpliceAI VCF, has for each variant."""
+    """Return the scores that a table, or a SpliceAI VCF, has for each variant."""
     reader: VcfReader | TableReader
     pieces: Iterable[pd.DataFrame]
     if file.is_vcf:
@@ -88,8 +99,8 @@ def join_scores(sites: Sites, file: TabFile) -> pd.DataFrame:
         )
         pieces = map(reader.located, pieces)
     hits = (sites.among(piece, key, file.path)[0] for piece in pieces)
-    found = sites.match([reader.read(piece, {}) for piece in hits if len(piece)], file.path)
-    unwanted = [*EFFECT, *GNOMAD, "label", "stars"]  # Each of these has one source of its own.
+    found = sites.match([usable(reader.read(piece)) for piece in hits if len(piece)], file.path)
+    unwanted = [*EFFECT, *GNOMAD, "label", "stars", "record"]  # These come from elsewhere.
     return found.drop(columns=unwanted, errors="ignore").select_dtypes("number").astype("float32")
 
 
@@ -101,8 +112,10 @@ def join_gnomad(sites: Sites, files: list[TabFile]) -> pd.DataFrame:
         parts, near = [], np.zeros(len(sites.sorted), dtype=bool)
         for piece in file.pieces_near(sites.keys, VCF_COLUMNS, COVERED_WITHIN):
             hits, places = sites.among(piece, VCF_KEY, file.path)
-            near[_within(sites.sorted, places - COVERED_WITHIN, places + COVERED_WITHIN)[1]] = True
-            parts += [_gnomad_counts(hits, file.path)] if len(hits) else []
+            near[
+                pairs_within(sites.sorted, places - COVERED_WITHIN, places + COVERED_WITHIN)[1]
+            ] = True
+            parts += [_gnomad_counts(hits, file)] if len(hits) else []
         counts = sites.match(parts, file.path).reindex(columns=[*_COUNTS, "failed"])
         is_covered |= near[np.searchsorted(sites.sorted, sites.numbers)]
         has_failed |= (counts["failed"] == 1).to_numpy()
@@ -118,13 +131,13 @@ def join_track(sites: Sites, path: Path) -> pd.Series:
     """Return the value of a BED, bedGraph or bigWig track at each variant's first changed base."""
     bases = changed_span(sites.keys)[0]
     if is_bigwig(path):
-        return pd.Series(list(_bigwig_values(path, sites.keys["chrom"], bases)), sites.keys.index)
+        return pd.Series(_bigwig_values(path, sites.keys["chrom"], bases), sites.keys.index)
     wanted, order = np.unique(sites.number(sites.keys["chrom"], bases), return_inverse=True)
     values = np.full(len(wanted), np.nan, "float32")
     for piece in TabFile.open(path, has_names=False).pieces_near(sites.keys, list("0123"), 1):
         # BED counts from 0, and leaves out its end.
         first, last = (sites.number(piece["0"], whole_numbers(piece, n, path)) for n in "12")
-        rows, hits = _within(wanted, first + 1, last)
+        rows, hits = pairs_within(wanted, first + 1, last)
         np.fmax.at(values, hits, numbers(piece["3"].iloc[rows].rename("column 4"), path).to_numpy())
     return pd.Series(values[order], sites.keys.index)
 
@@ -133,34 +146,52 @@ def is_bigwig(path: Path) -> bool:
     return path.suffix.lower() in (".bw", ".bigwig")
 
 
-def _bigwig_values(path: Path, chroms: pd.Series, bases: np.ndarray) -> Iterator[np.float32]:
+def _bigwig_values(path: Path, chroms: pd.Series, bases: np.ndarray) -> np.ndarray:
+    values = np.full(len(bases), np.nan, "float32")
+    library = require("pyBigWig")
+    as_array = {"numpy": True} if library.numpy else {}
     try:
-        with require("pyBigWig").open(str(path.resolve())) as track:
+        with library.open(str(path.resolve())) as track:
             known = {plain_chrom(name): (name, length) for name, length in track.chroms().items()}
-            for chrom, base in zip(chroms.tolist(), bases.tolist(), strict=True):
-                name, length = known.get(chrom, ("", 0))
-                yield np.float32(track.values(name, base - 1, base)[0] if base <= length else "nan")
+            for chrom, rows in chroms.groupby(chroms).indices.items():
+                name, length = known.get(str(chrom), ("", 0))
+                rows = rows[(bases[rows] >= 1) & (bases[rows] <= length)]
+                rows = rows[np.argsort(bases[rows])]
+                breaks = (np.diff(bases[rows]) > _SAME_READ) | (np.diff(bases[rows] >> 20) > 0)
+                for run in np.split(rows, np.flatnonzero(breaks) + 1) if len(rows) else []:
+                    low, high = int(bases[run[0]]), int(bases[run[-1]])
+                    found = track.values(name, low - 1, high, **as_array)
+                    values[run] = np.asarray(found, "float32")[bases[run] - low]
     except RuntimeError as error:
         raise InputError(f"{path} is damaged, or is not a bigWig file.") from error
+    return values
 
 
-def _within(
-    points: np.ndarray, first: np.ndarray, last: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return every pair of an interval and a sorted point in it, as two arrays of positions."""
-    low = np.searchsorted(points, first)
-    counts = (np.searchsorted(points, last, side="right") - low).clip(0)
-    intervals = np.repeat(np.arange(len(first)), counts)
-    return intervals, low[intervals] + np.arange(counts.sum()) - (counts.cumsum() - counts)[
-        intervals
-    ]
+def gnomad_keys(file: TabFile) -> dict[str, str]:
+    """Return a file's names for the counts. Those of version 4.1's joint files have a suffix."""
+    declared = VcfReader(file).declared
+    suffix = "_joint" * ("AC_joint" in declared and "AC" not in declared)
+    return {ours: key + suffix for ours, key in _COUNTS.items()}
 
 
-def _gnomad_counts(piece: pd.DataFrame, path: Path) -> pd.DataFrame:
-    alleles = split_alleles(piece, VCF_KEY, path, {})
-    record = alleles["record"].to_numpy()
-    info = info_fields(piece["INFO"], _COUNTS.values(), record)
-    counts = {ours: numbers(own_value(info[key], alleles), path) for ours, key in _COUNTS.items()}
+def _gnomad_counts(piece: pd.DataFrame, file: TabFile) -> pd.DataFrame:
+    alleles = usable(split_alleles(piece, VCF_KEY, file.path)).reset_index(drop=True)
+    record, reader = alleles["record"].to_numpy(), VcfReader(file)
+    filters = piece["FILTER"].iloc[record].set_axis(alleles.index)
+
+    def counts_in(keys: dict[str, str]) -> pd.DataFrame:
+        info = info_fields(piece["INFO"], keys.values(), record)
+        own = {
+            ours: reader.own_value(info[key], alleles, is_number=True) for ours, key in keys.items()
+        }
+        return pd.DataFrame({ours: numbers(cells, file.path) for ours, cells in own.items()})
+
+    counts = counts_in(gnomad_keys(file))
     # AC0 only says that no sound genotype carries the allele, which its count of 0 says too.
-    failed = ~piece["FILTER"].isin(["PASS", ".", "AC0"]).to_numpy()[record]
+    failed = ~filters.isin(["PASS", ".", "AC0"])
+    for name, sound in {"EXOMES_FILTERED": "genomes", "GENOMES_FILTERED": "exomes"}.items():
+        if (is_half := filters == name).any():  # In a joint file, the other half still counts.
+            counts[is_half] = counts_in({ours: f"{key}_{sound}" for ours, key in _COUNTS.items()})
+            failed[is_half] = False
+    failed |= counts[["gnomad_ac", "gnomad_an"]].isna().any(axis=1)
     return alleles[KEY].assign(**counts, failed=failed.astype(float))

@@ -1,24 +1,28 @@
 """Check variants against a reference genome, and shift indels as far left as they go."""
 
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from phenotree.core.errors import InputError
+from phenotree.core.errors import InputError, listing
 from phenotree.core.imports import require
 from phenotree.storage.paths import existing
 from phenotree.variants.io.alleles import trimmed
 from phenotree.variants.io.builds import (
+    OLD_MITOCHONDRION,
     build_of_file,
     build_of_lengths,
+    has_old_mitochondrion,
     other_build_hint,
     plain_chrom,
 )
-from phenotree.variants.io.columns import KEY, count_skipped, variant_name
+from phenotree.variants.io.columns import KEY, by_distinct, column, variant_name
 
-_BLOCK = 1 << 16
+ABSENT = "the reference has no sequence there"
+_STRETCH, _LOWER_CASE = 1 << 20, np.uint8(32)
+#: Reading this many bases takes about as long as checking one variant alone.
+_WORTH_READING = 4000
 
 
 class Reference:
@@ -31,41 +35,43 @@ class Reference:
                 f"Cannot index {path} as a FASTA file. It must be plain or compressed by bgzip, "
                 "with a .fai file beside it or a folder in which one can be written."
             ) from error
-        #: The file's own name for each chromosome.
-        self.spelling = {plain_chrom(name): name for name in self._fasta.references}
-        self.lengths = dict(zip(self.spelling, self._fasta.lengths, strict=False))
+        lengths = dict(zip(self._fasta.references, self._fasta.lengths, strict=True))
+        #: The file's own name for each chromosome. Of chrM and chrMT, the latter is the standard.
+        self.spelling = {plain_chrom(name): name for name in sorted(lengths, key=len)}
+        if has_old_mitochondrion(lengths):
+            self.spelling[OLD_MITOCHONDRION] = "chrM"
+        self.lengths = {chrom: lengths[name] for chrom, name in self.spelling.items()}
         self.build = build_of_lengths(self.lengths) or build_of_file(path)
-        self._block = lru_cache(maxsize=64)(self._read_block)
 
     def bases(self, chrom: str, pos: int, count: int) -> str:
-        first, offset = divmod(pos - 1, _BLOCK)
-        if offset + count <= _BLOCK:
-            return self._block(chrom, first)[offset : offset + count]
-        return self._fasta.fetch(self.spelling[chrom], pos - 1, pos - 1 + count).upper()
+        """Return `count` bases from `pos` on, or those of them that the chromosome has."""
+        return self._fetch(chrom, max(pos - 1, 0), max(pos - 1 + count, 0)).upper()
 
-    def normalise(self, variants: pd.DataFrame, skipped: dict[str, int]) -> pd.DataFrame:
-        """Left-align. Variants where the reference has no sequence are left out and counted."""
-        rows, is_kept = [], np.ones(len(variants), dtype=bool)
-        keys = zip(*(variants[name].tolist() for name in KEY), strict=True)
+    def normalise(self, variants: pd.DataFrame) -> pd.DataFrame:
+        """Left-align. A variant where the reference has no sequence gets that as its `problem`."""
+        places = np.flatnonzero(~self._is_plain_substitution(variants))
+        keys = zip(*(variants[name].iloc[places].tolist() for name in KEY), strict=True)
+        moved, is_absent = {}, np.zeros(len(variants), dtype=bool)
         try:
-            for row, (chrom, pos, ref, alt) in enumerate(keys):
-                if self.has(chrom, pos, ref, alt):
-                    rows.append(self.left_aligned(chrom, pos, ref, alt))
-                else:
-                    is_kept[row] = False
+            for place, key in zip(places.tolist(), keys, strict=True):
+                if (aligned := self.normalised(*key)) is None:
+                    is_absent[place] = True
+                elif aligned != key[1:]:
+                    moved[place] = aligned
         except InputError as error:
             # In a file of the wrong build a quarter of REFs match by chance, so none is trusted.
             origin = variants.attrs.get("file")
             raise InputError(f"{origin}: {error}" if origin else str(error)) from error
-        if not rows:
-            raise self.absent(variants.iloc[0])
-        if not is_kept.all():
-            first = variant_name(variants[~is_kept].iloc[0])
-            reason = f"the reference has no sequence there (first: {first})"
-            count_skipped(skipped, reason, (~is_kept).sum())
-        kept = variants[is_kept]
-        aligned = pd.DataFrame(rows, kept.index, ["pos", "ref", "alt"])
-        return kept.assign(**aligned)
+        table = variants.assign(problem=column(variants, "problem", "str").mask(is_absent, ABSENT))
+        for name, values in zip(KEY[1:], zip(*moved.values(), strict=True), strict=False):
+            table.iloc[list(moved), table.columns.get_loc(name)] = list(values)
+        return table
+
+    def normalised(self, chrom: str, pos: int, ref: str, alt: str) -> tuple[int, str, str] | None:
+        """Return a variant's position and alleles, or None if there is no sequence there."""
+        if ref[0] == "N" and chrom in self.lengths and (anchor := self.bases(chrom, pos, 1)):
+            ref, alt = anchor + ref[1:], anchor + alt[1:]
+        return self.left_aligned(chrom, pos, ref, alt) if self.has(chrom, pos, ref, alt) else None
 
     def has(self, chrom: str, pos: int, ref: str, alt: str) -> bool:
         """Tell whether there is sequence here. Refuse a variant that contradicts it."""
@@ -73,19 +79,21 @@ class Reference:
             return False
         if not 1 <= pos <= self.lengths[chrom] - len(ref) + 1:
             problem = f"lies outside chromosome {chrom}, which has {self.lengths[chrom]:,} bases"
-        elif (found := self.bases(chrom, pos, len(ref))) == ref:
-            return True
-        elif found.strip("ACGT"):
+        elif (found := self.bases(chrom, pos, len(ref))).strip("ACGT"):
             return False
+        elif found == ref:
+            return True
         else:
             problem = f"has REF {ref[:20]}, but the reference has {found[:20]}"
         name = variant_name({"chrom": chrom, "pos": pos, "ref": ref, "alt": alt})
         raise InputError(f"{name} {problem} ({self.path.name}). {other_build_hint(self.build)}")
 
     def absent(self, variant: pd.Series | dict) -> InputError:
+        why = "It covers other regions, or the variant is on another build."
+        if variant["chrom"] not in self.lengths:
+            why = f"It has no chromosome {variant['chrom']}, only {listing(self.lengths, 25)}."
         return InputError(
-            f"The reference {self.path.name} has no sequence at {variant_name(variant)}. "
-            "It covers other regions, or the variant is on another build."
+            f"The reference {self.path.name} has no sequence at {variant_name(variant)}. {why}"
         )
 
     def left_aligned(self, chrom: str, pos: int, ref: str, alt: str) -> tuple[int, str, str]:
@@ -98,9 +106,22 @@ class Reference:
             ref, alt = ref[:-1], alt[:-1]
         return trimmed(pos, ref, alt)
 
-    def _read_block(self, chrom: str, block: int) -> str:
+    def _is_plain_substitution(self, variants: pd.DataFrame) -> np.ndarray:
+        """Mark SNVs whose REF is right. Where they lie close, one read checks a whole stretch."""
+        is_right = np.zeros(len(variants), dtype=bool)
+        is_snv = (variants["ref"].str.len() + variants["alt"].str.len() == 2).to_numpy()
+        places, snvs = np.flatnonzero(is_snv), variants[is_snv]
+        refs, positions = by_distinct(snvs["ref"], ord, "int64").to_numpy(), snvs["pos"].to_numpy()
+        for (chrom, _), rows in snvs.groupby(["chrom", positions // _STRETCH]).indices.items():
+            low, high = positions[rows].min(), positions[rows].max()
+            is_dense = high - low < _WORTH_READING * len(rows)
+            if is_dense and low >= 1 and high <= self.lengths.get(chrom, 0):
+                letters = np.frombuffer(self._fetch(chrom, low - 1, high).encode(), np.uint8)
+                is_right[places[rows]] = letters[positions[rows] - low] & ~_LOWER_CASE == refs[rows]
+        return is_right
+
+    def _fetch(self, chrom: str, start: int, end: int) -> str:
         try:
-            text = self._fasta.fetch(self.spelling[chrom], block * _BLOCK, (block + 1) * _BLOCK)
+            return self._fasta.fetch(self.spelling[chrom], start, end)
         except (OSError, ValueError) as error:
             raise InputError(f"{self.path} is truncated, or its index is stale.") from error
-        return text.upper()

@@ -1,129 +1,209 @@
 """A local web page for asking about variants. It loads nothing from the network."""
 
-import base64
 import logging
+import secrets
 import tempfile
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-from dash import Dash, Input, Output, State, dcc, html
+import flask
+from dash import Dash, Input, Output, State, ctx, html, no_update
 from werkzeug.serving import BaseWSGIServer, make_server
 
 from phenotree.core import limits
 from phenotree.core.errors import InputError
-from phenotree.report.theme import INK, MUTED, colour
-from phenotree.report.wording import counted, number
-from phenotree.storage.atomic import to_csv
-from phenotree.variants.app import wording
-from phenotree.variants.app.lookup import Answer, Lookup
-from phenotree.variants.io.terms import plain_term
+from phenotree.variants.app import views
+from phenotree.variants.app.batch import write_csv
+from phenotree.variants.app.lookup import Lookup, SeveralAlleles
+from phenotree.variants.app.uploads import EVERYTHING, SOUND, Results
 from phenotree.variants.model.predictor import checked_prior
 
 HOST = "127.0.0.1"
-_MOST_ROWS, _NEAREST_ROWS, _WITHIN = 200, 10, 50
-_CLASSES = {"benign": colour(0), "unclear": MUTED, "pathogenic": colour(3)}
+_PAGE_ROWS, _KEPT_UPLOADS, _FORM_BYTES = 50, 3, 2**16
+_FORGOTTEN = "The server no longer has this upload. Upload it again."
 
 
-def dashboard_server(lookup: Lookup, port: int, prior: float | None = None) -> BaseWSGIServer:
-    """Return a server that only this machine can reach. Port 0 takes any free one."""
+def dashboard_server(
+    open_lookup: Callable[[], Lookup], files: list[Path], port: int, prior: float | None = None
+) -> BaseWSGIServer:
+    """Return a server that only this machine can reach. Port 0 takes any free one.
+
+    The lookup is opened again whenever one of `files` has been replaced.
+    """
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    return make_server(HOST, port, _app(lookup, checked_prior(prior)).server, threaded=True)
-
-
-def _app(lookup: Lookup, prior: float) -> Dash:
-    app = Dash(__name__, title="phenotree variants", suppress_callback_exceptions=True)
+    app = Dash(
+        __name__, title="phenotree variants", update_title="", suppress_callback_exceptions=True
+    )
     # Another site's page must not read answers by pointing its own name at this machine.
     app.server.config["TRUSTED_HOSTS"] = [HOST, "localhost"]
-    app.server.config["MAX_CONTENT_LENGTH"] = 2**30  # More than any browser can send as text.
-    app.layout = _layout(lookup, prior)
-    one_at_a_time = threading.Lock()  # A lookup's open files are not safe to share.
+    app.server.config["MAX_CONTENT_LENGTH"] = limits.MOST_UPLOAD_BYTES + _FORM_BYTES
+    current, prior = _Current(open_lookup, files), checked_prior(prior)
 
-    @app.callback(
-        Output("answer", "children"),
+    def layout() -> Any:
+        with current as lookup:
+            return views.layout(lookup, prior)
+
+    app.layout = layout
+    _serve_questions(app, current)
+    # Files have a lookup of their own, so that a long one holds up no question.
+    _serve_uploads(app, _Current(open_lookup, files))
+    return make_server(HOST, port, app.server, threaded=True)
+
+
+class _Current:
+    """Lends a lookup on the files as they are now, to one thread at a time."""
+
+    def __init__(self, open_lookup: Callable[[], Lookup], files: list[Path]) -> None:
+        self._open, self._files, self._lock = open_lookup, files, threading.Lock()
+        self._stamps: list[int] | None = None
+
+    def __enter__(self) -> Lookup:
+        self._lock.acquire()
+        try:
+            stamps = [file.stat().st_mtime_ns for file in self._files if file.exists()]
+            if stamps != self._stamps:
+                self._lookup, self._stamps = self._open(), stamps
+        except BaseException:
+            self._lock.release()
+            raise
+        return self._lookup
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+
+def _serve_questions(app: Dash, current: _Current) -> None:
+    app.clientside_callback(
+        "(clicks, submits, text) => ({text, at: Date.now()})",
+        Output("asked", "data"),
         Input("ask", "n_clicks"),
         Input("variant", "n_submit"),
         State("variant", "value"),
-        State("prior", "value"),
         prevent_initial_call=True,
     )
-    def ask(_clicks: int, _submits: int, text: str | None, prior: str | None) -> Any:
-        try:
-            with one_at_a_time:
-                answer = lookup.ask(text or "", prior=_typed_prior(prior))
-                place = answer.variant["chrom"], answer.variant["pos"]
-                return _answer(answer, lookup.neighbours(*place, within=_WITHIN))
-        except InputError as error:
-            return _error(str(error))
 
     @app.callback(
-        Output("results", "children"),
-        Input("upload", "contents"),
+        Output("answer", "children"),
+        Input("asked", "data"),
         Input("prior", "value"),
-        State("upload", "filename"),
+        running=[
+            (Output("answer", "hidden"), True, False),
+            (Output("asking", "hidden"), False, True),
+        ],
         prevent_initial_call=True,
     )
-    def upload(contents: str | None, prior: str | None, name: str) -> Any:
-        if not contents:
-            return None
-        if len(contents) * 3 / 4 > limits.MOST_UPLOAD_BYTES:
-            return _error(
-                f"{name} is over the limit of {limits.MOST_UPLOAD_BYTES / 2**20:g} MB. For a "
-                "larger file, use: phenotree variants predict"
-            )
-        with tempfile.TemporaryDirectory() as folder, one_at_a_time:
-            path = Path(folder, Path(name).name)
-            path.write_bytes(base64.b64decode(contents.partition(",")[2]))
-            try:
-                limits.check_text_file(path)
-                return _results(lookup.ask_file(path, prior=_typed_prior(prior)), path.name)
-            except (InputError, OSError) as error:
-                return _error(str(error).replace(str(path), path.name))
-
-    @app.callback(Output("download", "data"), Input("save", "n_clicks"), State("csv", "data"))
-    def download(clicks: int | None, text: str) -> Any:
-        return {"content": text, "filename": "predictions.csv"} if clicks else None
-
-    return app
+    def ask(asked: dict | None, prior: str | None) -> Any:
+        if not asked:
+            return no_update
+        try:
+            with current as lookup:
+                answer = lookup.ask(asked.get("text") or "", prior=_typed_prior(prior))
+                place = answer.variant["chrom"], answer.variant["pos"]
+                return views.answer(answer, lookup.neighbours(*place, within=views.WITHIN))
+        except SeveralAlleles as several:
+            return views.choice(several)
+        except InputError as error:
+            return views.error(str(error))
 
 
-def _layout(lookup: Lookup, prior: float) -> html.Main:
-    notices = [wording.RESEARCH_ONLY, wording.simulation_notice(lookup.build)]
-    form = [
-        html.Label(["Variant", dcc.Input(id="variant", placeholder="chr1:331523 A>G")]),
-        html.Label(["Prior (0 to 1)", dcc.Input(id="prior", value=f"{prior:g}", debounce=True)]),
-        html.Button("Look up", id="ask"),
-    ]
-    about_prior = (
-        "The prior is the proportion of pathogenic variants among those like yours. A probability "
-        "from 25% to 75% is called ambiguous, and so is one that the prior alone decides against "
-        "the likelihood ratio."
+def _serve_uploads(app: Dash, current: _Current) -> None:
+    """Files go to the server as they are, and only a page of their results comes back."""
+    uploads: dict[str, list[tuple[str, bytes]]] = {}
+    answered: dict[str, Results] = {}
+    app.clientside_callback("() => { window.addFileInput(); }", Input("drop", "id"))
+
+    @app.server.post("/upload")
+    def receive() -> Any:
+        # Another site's page cannot send this header without a leave that it is never given.
+        if "X-Phenotree" not in flask.request.headers:
+            flask.abort(403)
+        files = flask.request.files.getlist("files")
+        token = _kept(uploads, [(file.filename or "upload", file.read()) for file in files])
+        return {"token": token}
+
+    @app.server.errorhandler(413)
+    def refuse(_: Exception) -> Any:
+        return {"error": views.too_large()}, 413
+
+    @app.server.get("/download/<token>")
+    def download(token: str) -> Any:
+        if token not in answered:
+            flask.abort(410, _FORGOTTEN)
+        stream = tempfile.TemporaryFile()  # noqa: SIM115  Flask closes it.
+        write_csv([answered[token].table], stream)
+        stream.seek(0)
+        return flask.send_file(stream, "text/csv", True, "predictions.csv")
+
+    @app.callback(
+        Output("answered", "data"),
+        Output("summary", "children"),
+        Output("group", "options"),
+        Output("group", "value"),
+        Output("results", "hidden"),
+        Output("upload-state", "children"),
+        Input("uploaded", "data"),
+        Input("prior", "value"),
+        running=[
+            (Output("settled", "hidden"), True, False),
+            (Output("working", "hidden"), False, True),
+        ],
+        prevent_initial_call=True,
     )
-    return html.Main(
-        [
-            html.H1("Variant pathogenicity"),
-            html.P(f"{lookup.store.name}, on {lookup.build}", className="muted"),
-            *(html.P(text, className="notice") for text in notices if text),
-            html.Section(
-                [
-                    html.Div(form, className="form"),
-                    html.P(about_prior, className="muted"),
-                    html.Div(id="answer"),
-                ]
-            ),
-            html.Section(
-                [
-                    html.H2("A whole file"),
-                    dcc.Upload(
-                        "Drop a VCF here, or click to choose one", "upload", className="drop"
-                    ),
-                    dcc.Loading(html.Div(id="results")),
-                    dcc.Download(id="download"),
-                ]
-            ),
-        ]
+    def answer_files(token: str | None, prior: str | None) -> Any:
+        if not token:
+            return no_update
+        try:
+            if not (files := uploads.get(token)):
+                raise InputError(_FORGOTTEN)
+            with current as lookup:
+                results = Results.of(files, lookup, _typed_prior(prior))
+        except InputError as error:
+            return *[no_update] * 4, True, views.error(str(error))
+        token, counts = _kept(answered, results), results.counts()
+        summary = views.summary(results, [name for name, _ in files], f"/download/{token}")
+        options = [{"label": f"{name} ({n:,})", "value": name} for name, n in counts.items()]
+        return token, summary, options, SOUND if counts[SOUND] else EVERYTHING, False, None
+
+    @app.callback(
+        Output("rows", "children"),
+        Output("page", "data"),
+        Output("previous", "disabled"),
+        Output("next", "disabled"),
+        Input("answered", "data"),
+        Input("group", "value"),
+        Input("search", "value"),
+        Input("order", "data"),
+        Input("previous", "n_clicks"),
+        Input("next", "n_clicks"),
+        State("page", "data"),
+        prevent_initial_call=True,
     )
+    def show_page(
+        token: str, group: str, search: str | None, order: dict | None, *rest: Any
+    ) -> Any:
+        if not (results := answered.get(token)):
+            return views.error(_FORGOTTEN), 0, True, True
+        order = order or {}
+        rows = results.rows(group, search or "", order.get("by"), order.get("descending", False))
+        step = {"previous": -1, "next": 1}.get(ctx.triggered_id)
+        last = max(len(rows) - 1, 0) // _PAGE_ROWS
+        page = min(max((rest[-1] or 0) + step, 0), last) if step else 0
+        shown = rows[page * _PAGE_ROWS :][:_PAGE_ROWS]
+        first = page * _PAGE_ROWS
+        place = f"Rows {first + 1:,} to {first + len(shown):,} of {len(rows):,}."
+        table = results.table.iloc[shown].assign(result=results.groups.iloc[shown].astype("str"))
+        caption = html.P(place if len(rows) else "No row matches.", className="muted")
+        return [caption, views.table(table, order)], page, page == 0, page == last
+
+
+def _kept[Value](latest: dict[str, Value], value: Value) -> str:
+    """Keep a value under a name that cannot be guessed, and forget the oldest."""
+    latest[token := secrets.token_hex()] = value
+    for old in list(latest)[:-_KEPT_UPLOADS]:
+        latest.pop(old, None)
+    return token
 
 
 def _typed_prior(text: str | None) -> float:
@@ -131,93 +211,3 @@ def _typed_prior(text: str | None) -> float:
         return float(text or "")
     except ValueError as error:
         raise InputError(f"The prior must be a number such as 0.05, not {text!r}.") from error
-
-
-def _answer(answer: Answer, near: pd.DataFrame) -> list[Any]:
-    parts = {
-        title: [
-            html.H3(title),
-            html.Table(html.Tbody([html.Tr([html.Th(k), html.Td(v)]) for k, v in rows.items()])),
-        ]
-        for title, rows in wording.sections(answer).items()
-    }
-    annotations = parts.pop("Annotations")
-    columns = [html.Div([item for part in parts.values() for item in part]), html.Div(annotations)]
-    shown = [
-        html.H2(wording.headline(answer)),
-        html.Div(columns, className="parts"),
-        html.H3(f"Neighbouring variants, within {_WITHIN} bases"),
-    ]
-    if near.empty:
-        return [*shown, html.P("The store has none.")]
-    figure = _neighbour_figure(near, answer.variant["pos"])
-    graph = dcc.Graph(figure=figure, config={"displayModeBar": False}, style={"height": 190})
-    return [*shown, graph, _table(near.head(_NEAREST_ROWS))]
-
-
-def _neighbour_figure(near: pd.DataFrame, pos: int) -> dict[str, Any]:
-    classes = near["label"].map({0: "benign", 1: "pathogenic"}).fillna("unclear")
-    traces = [
-        {
-            "x": near.loc[classes == name, "pos"].tolist(),
-            "y": classes[classes == name].tolist(),
-            "text": (near["ref"].str[:12] + "→" + near["alt"].str[:12])[classes == name].tolist(),
-            "mode": "markers",
-            "name": name,
-            "marker": {"color": shade, "size": 10, "opacity": 0.6},
-        }
-        for name, shade in _CLASSES.items()
-    ]
-    line = {"type": "line", "x0": pos, "x1": pos, "yref": "paper", "y0": 0, "y1": 1}
-    layout = {
-        "showlegend": False,
-        "margin": {"l": 90, "r": 20, "t": 10, "b": 45},
-        "shapes": [line | {"line": {"color": INK, "dash": "dot", "width": 1}}],
-        "xaxis": {
-            "tickformat": ",d",
-            "title": {"text": "Position (dotted: the variant asked about)"},
-        },
-        "yaxis": {"categoryorder": "array", "categoryarray": list(_CLASSES)},
-    }
-    return {"data": traces, "layout": layout}
-
-
-def _results(table: pd.DataFrame, name: str) -> list[Any]:
-    summary = (
-        f"{name}: {counted(len(table), 'variant')}, of which {table['known'].sum():,} are known "
-        f"and {table['call'].count():,} predicted. "
-    ) + wording.skipped_note(table.attrs["skipped"])
-    if len(table) > _MOST_ROWS:
-        summary += f" The {_MOST_ROWS} most suspect are shown. The download has all."
-    order = table["label"].fillna(table["probability"]).sort_values(ascending=False, kind="stable")
-    return [
-        html.P(summary),
-        _table(table.loc[order.index[:_MOST_ROWS]]),
-        html.Button("Download as CSV", id="save"),
-        dcc.Store(id="csv", data=to_csv(table)),
-    ]
-
-
-def _table(table: pd.DataFrame) -> html.Div:
-    hidden = ["label", "known", "clinvar_id", "prior", "training_prevalence"]
-    shown = table.drop(columns=hidden, errors="ignore").dropna(axis=1, how="all")
-    head = html.Tr([html.Th(name.replace("_", " ").capitalize()) for name in shown])
-    body = [
-        html.Tr([html.Td(_cell(name, value), className=name) for name, value in row.items()])
-        for row in shown.to_dict("records")
-    ]
-    return html.Div(html.Table([html.Thead(head), html.Tbody(body)]), className="scroll")
-
-
-def _cell(name: str, value: Any) -> str:
-    if pd.isna(value):
-        return ""
-    if name in ("ref", "alt") and len(value) > 12:
-        return f"{value[:12]}…"
-    if name == "consequence":
-        return plain_term(value)
-    return number(value) if isinstance(value, float) else str(value)
-
-
-def _error(message: str) -> html.P:
-    return html.P(message, className="error", role="alert")

@@ -1,31 +1,27 @@
 """Ask a store about one variant, or about a whole file."""
 
-import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 
 from phenotree.core.errors import InputError
-from phenotree.core.imports import require
 from phenotree.variants.annotation.annotator import Annotator
-from phenotree.variants.io.alleles import trimmed
+from phenotree.variants.app.batch import SHOWN, answer_parts, joined
+from phenotree.variants.app.codons import codon_mates, with_codon_mates
 from phenotree.variants.io.builds import SIMULATED, common_build, plain_chrom
 from phenotree.variants.io.clinvar import RECORD
-from phenotree.variants.io.columns import KEY, column
-from phenotree.variants.io.reading import read_variants
-from phenotree.variants.io.store import StoreIndex, read_about, store_sources
+from phenotree.variants.io.columns import HGVS, KEY, column
+from phenotree.variants.io.reading import VariantFile
+from phenotree.variants.io.store import Store
 from phenotree.variants.model.predictor import Predictor, checked_prior
+from phenotree.variants.names.parsing import Key
+from phenotree.variants.names.resolving import Resolution, Resolver
 
-_VARIANT = re.compile(
-    r"(?P<chrom>[a-z0-9]+)[\s:_,-]+(?:g\.|pos(?:ition)?\s+)?(?P<pos>\d{1,3}(?:,\d{3}){1,3}|\d{1,10})"
-    r"[\s:_,-]*(?P<ref>[acgt]+)[\s:_,/>→-]+(?P<alt>[acgt]+)",
-    re.IGNORECASE,
-)
-_SHOWN = [*KEY, "gene", "consequence", "clinvar_id", "significance", "stars", "label"]
+_PLAIN = [*KEY, "gene", "consequence", "transcript", *HGVS, "rsid", *RECORD, "known"]
 
 
 @dataclass(frozen=True)
@@ -35,6 +31,37 @@ class Answer:
     is_known: bool
     #: As from `Predictor.predict`. None if ClinVar's classification is clear, or with no model.
     prediction: dict[str, Any] | None
+    #: The classified missense variants of its codon, in words.
+    same_codon: Sequence[str] = ()
+    #: How its name was read.
+    notes: Sequence[str] = ()
+
+
+class SeveralAlleles(InputError):
+    """A name stands for more than one allele. Ask again, with one of ``choices["name"]``.
+
+    Parameters
+    ----------
+    text
+        The name that was given.
+    choices
+        A row an allele, with a `name` that means it alone, and a `description`.
+
+    Examples
+    --------
+    >>> import pandas as pd, phenotree as pt
+    >>> choices = pd.DataFrame({"name": ["1-5-A-G", "1-5-A-T"], "description": ["Benign", "new"]})
+    >>> print(pt.variants.SeveralAlleles("rs1", choices))
+    'rs1' stands for 2 alleles. Ask for one:
+      1-5-A-G  Benign
+      1-5-A-T  new
+    """
+
+    def __init__(self, text: str, choices: pd.DataFrame) -> None:
+        self.heading = f"{text[:80]!r} stands for {len(choices)} alleles. Ask for one:"
+        self.choices = choices
+        lines = "  " + choices["name"] + "  " + choices["description"]
+        super().__init__("\n".join([self.heading, *lines]))
 
 
 class Lookup:
@@ -60,102 +87,145 @@ class Lookup:
     """
 
     def __init__(self, store: str | Path, model: str | Path | Predictor | None = None) -> None:
-        self.store = Path(store)
-        self.build = read_about(store)["build"]
+        self.store, self.records = Path(store), Store(store)
+        self.build = self.records.build
         self.predictor = Predictor.load(model) if isinstance(model, str | Path) else model
         if self.predictor and self.predictor.sequence.build_ == SIMULATED != self.build:
             raise InputError(f"The model learned from simulated variants, and {store} is real.")
-        self._index = StoreIndex(self.store)
-        self._duckdb = require("duckdb")
-        self._database = self._duckdb.connect()
-        self._database.execute("SET parquet_metadata_cache = true")
-        # DuckDB would read these characters in a file's name as a pattern.
-        self._file = re.sub(r"([*?\[])", r"[\1]", str(self.store.resolve()))
+        self._resolver = Resolver(self.records, lambda: self.annotator)
 
     @cached_property
     def annotator(self) -> Annotator:
         """Opened on first need, since a known variant takes none of the sources."""
-        return Annotator(store_sources(self.store), self.build, str(self.store))
+        return Annotator(self.records.sources(), self.build, str(self.store), self.records)
 
     def find(self, text: str) -> dict[str, Any] | None:
-        """Return the stored record of a variant such as "chr1:331523 A>G", or None."""
-        rows = self._index.find(*parse_variant(text)).to_pylist()
-        return _known(rows[0]) if rows else None
+        """Return the stored record of a variant, by any name that `ask` takes, or None."""
+        stored = self._stored(self._resolved(text).keys[0])[1]
+        return _known(stored.to_dict("records")[0]) if len(stored) else None
 
     def ask(self, text: str, *, prior: float | None = None) -> Answer:
-        """Return ClinVar's record if there is one, and a prediction unless that record is clear."""
-        prior, key = checked_prior(prior), parse_variant(text)
-        if not (stored := self._index.find(*key)):
+        """Return ClinVar's record if there is one, and a prediction unless that record is clear.
+
+        `text` is an rsID, ClinVar's id, an HGVS name, a gene with a change, SPDI, a VCF line, or
+        coordinates such as "chr1:331523 A>G". A name of several alleles raises `SeveralAlleles`.
+        """
+        prior, named = checked_prior(prior), self._resolved(text)
+        key, table = self._stored(named.keys[0])
+        if not (is_known := bool(len(table))):
             table = self.annotator(pd.DataFrame([key], columns=KEY))
-            stored = self._index.find(*table[KEY].to_numpy().tolist()[0])  # It may have moved.
-        variant = _known(stored.to_pylist()[0] if stored else table.to_dict("records")[0])
-        prediction = None
-        if self.predictor and "label" not in variant:
-            table = stored.to_pandas() if stored else table
-            table = table.assign(consequence=column(table, "consequence", "str"))
-            prediction = _known(self.predictor.predict(table, prior=prior).to_dict("records")[0])
-        return Answer(variant, bool(stored), prediction)
+        table = table.assign(consequence=column(table, "consequence", "str"))
+        variant, mates = _known(table.to_dict("records")[0]), codon_mates(self.records, table)
+        prediction, notes = None, list(named.notes)
+        if self.predictor and "label" not in variant and _is_plain(key):
+            prediction = _known(self._predicted(table, mates, prior, True).to_dict("records")[0])
+        if named.transcript not in (None, variant.get("transcript", named.transcript)):
+            notes.append(f"The annotations and names here are on {variant['transcript']}.")
+        return Answer(variant, is_known, prediction, mates["text"].tolist(), notes)
 
     def neighbours(
-        self, chrom: str, pos: int, *, within: int = 50, most: int = 200
+        self, chrom: str, pos: int, *, within: int = 50, most: int | None = None
     ) -> pd.DataFrame:
         """Return the stored variants near a position, nearest first."""
-        where = (
-            "WHERE chrom = ? AND pos BETWEEN ? AND ? ORDER BY abs(pos - ?), pos, ref, alt LIMIT ?"
-        )
-        found = self._query(where, plain_chrom(chrom), pos - within, pos + within, pos, most)
-        return found.to_pandas().reindex(columns=_SHOWN)
+        found = self.records.between(plain_chrom(chrom), pos - within, pos + within).to_pandas()
+        found = found.sort_values("pos", key=lambda places: (places - pos).abs(), kind="stable")
+        return found[:most].reindex(columns=[*SHOWN, *HGVS]).reset_index(drop=True)
 
     def ask_file(
-        self, path: str | Path, *, prior: float | None = None, reasons: bool = True
+        self,
+        path: str | Path,
+        *,
+        prior: float | None = None,
+        reasons: bool = True,
+        samples: Sequence[str] | None = None,
     ) -> pd.DataFrame:
-        """Answer for every variant of a file. ``attrs["skipped"]`` counts those left out."""
+        """Return a row for every allele of a file, whose `status` says if it was answered.
+
+        `samples` are those whose genotypes count: by default, all. An allele that none of them
+        carries gets no answer. ``attrs["skipped"]`` counts the alleles that could not be used.
+        """
+        return joined(self.ask_in_parts(path, prior=prior, reasons=reasons, samples=samples))
+
+    def ask_in_parts(
+        self,
+        path: str | Path,
+        *,
+        prior: float | None = None,
+        reasons: bool = True,
+        samples: Sequence[str] | None = None,
+    ) -> Iterator[pd.DataFrame]:
+        """Yield the rows of `ask_file` in parts, so that a whole genome takes little memory."""
         if not self.predictor:
             raise InputError("Predicting needs a model. Make one with: phenotree variants train")
-        prior, asked = checked_prior(prior), read_variants(path)
-        common_build({str(self.store): self.build, str(path): asked.attrs["build"]})
-        if Path(path).resolve() == self.store.resolve():
-            table, skipped = asked.assign(known=True), {}
-        else:
-            annotated = self.annotator(asked.drop(columns=RECORD, errors="ignore"))
-            table, skipped = self._with_records(annotated), annotated.attrs["skipped"]
+        prior, file = checked_prior(prior), VariantFile(path, samples=samples)
+        file.build = common_build({str(self.store): self.build, str(path): file.build})
+        if file.path.resolve() == self.store.resolve():
+            return answer_parts(
+                file, lambda own: self._answers(own.assign(known=True), prior, reasons)
+            )
+        answer = partial(self._answers_with_sources, prior=prior, reasons=reasons)
+        return answer_parts(file, answer, self.annotator.normalised)
+
+    def _resolved(self, text: str) -> Resolution:
+        named = self._resolver.resolve(text)
+        if len(named.keys) > 1:
+            choices = pd.DataFrame(map(self._choice, named.keys), columns=["name", "description"])
+            raise SeveralAlleles(text, choices)
+        return named
+
+    def _choice(self, key: Key) -> tuple[str, str]:
+        key, stored = self._stored(key)
+        row = _known(stored.to_dict("records")[0]) if len(stored) else {}
+        verdict = row.get("significance", "not classified" if row else "not in the store")
+        if not row and self.annotator.genes:
+            row = self._resolver.names_of(key)
+        words = [row[name] for name in ("gene", *HGVS) if name in row]
+        name = "-".join(map(str, key)) if _is_plain(key) else row["clinvar_id"]
+        return name, " ".join([*words, f"({verdict})"])
+
+    def _stored(self, key: Key) -> tuple[Key, pd.DataFrame]:
+        """Return a variant as normalised, and its record if there is one."""
+        if not _is_plain(key):
+            unusable = self._resolver.unusable
+            return key, unusable[(unusable[KEY] == list(key)).all(axis=1)][:1]
+        stored = self.records.find(*key)
+        if not stored and len(key[2] + key[3]) > 2 and (reference := self.annotator.reference):
+            pos, ref, alt = reference.normalised(*key) or key[1:]
+            key = key[0], pos, ref, alt
+            stored = self.records.find(*key)
+        return key, stored.to_pandas()
+
+    def _answers_with_sources(
+        self, asked: pd.DataFrame, prior: float, reasons: bool
+    ) -> pd.DataFrame:
+        near = self.records.near(asked)
+        hits = asked.loc[asked["pos"].isin(near["pos"]), KEY].rename_axis("asked").reset_index()
+        stored = near.merge(hits, on=KEY).set_index("asked").assign(known=True)
+        new = asked.drop(index=stored.index).drop(columns=RECORD, errors="ignore")
+        new = self.annotator.with_effects(new.assign(known=False))
+        # Only a variant with a consequence can be predicted, so no source is asked about the rest.
+        has_effect = column(new, "consequence", "str").notna()
+        parts = [stored, new[~has_effect]]
+        if has_effect.any():
+            parts.append(self.annotator.with_scores(new[has_effect]))
+        return pd.concat([self._answers(part, prior, reasons) for part in parts if len(part)])
+
+    def _answers(self, table: pd.DataFrame, prior: float, reasons: bool) -> pd.DataFrame:
+        table = table.assign(consequence=column(table, "consequence", "str"))
         unclear = table[column(table, "label").isna()]
-        result = shown_with(table, self.predictor.predict(unclear, prior=prior, reasons=reasons))
-        result.attrs = {"build": self.build, "skipped": skipped}
-        return result
+        predictions = self._predicted(unclear, codon_mates(self.records, unclear), prior, reasons)
+        return table.filter(_PLAIN).join(predictions)
 
-    def _with_records(self, table: pd.DataFrame) -> pd.DataFrame:
-        self._database.register("asked", pa.Table.from_pandas(table[KEY].assign(place=table.index)))
-        stored = (
-            self._query("JOIN asked USING (chrom, pos, ref, alt)").to_pandas().set_index("place")
-        )
-        self._database.unregister("asked")
-        parts = [stored.assign(known=True), table.drop(stored.index).assign(known=False)]
-        return pd.concat(parts).sort_index()
-
-    def _query(self, clauses: str, *values: object) -> pa.Table:
-        try:
-            query = f"SELECT * FROM read_parquet(?, hive_partitioning = false) {clauses}"
-            return self._database.sql(query, params=[self._file, *values]).to_arrow_table()
-        except self._duckdb.Error as error:
-            raise InputError(f"Cannot read the store {self.store}: {error}") from error
+    def _predicted(
+        self, table: pd.DataFrame, mates: pd.DataFrame, prior: float, reasons: bool
+    ) -> pd.DataFrame:
+        assert self.predictor
+        predictions = self.predictor.predict(table, prior=prior, reasons=reasons)
+        return with_codon_mates(predictions, mates, may_dispute=self.predictor.checks_calls)
 
 
-def parse_variant(text: str) -> tuple[str, int, str, str]:
-    if not (found := _VARIANT.fullmatch(text.strip())):
-        raise InputError(
-            f"Cannot read {text[:80]!r} as a variant. Write it as chr1:331523 A>G or "
-            "1-331523-A-G, and an indel with the base before it, as in 1-331523-AT-A."
-        )
-    pos, ref, alt = int(found["pos"].replace(",", "")), found["ref"].upper(), found["alt"].upper()
-    if ref == alt:
-        raise InputError(f"In {text[:80]!r}, REF and ALT are the same, so it is no variant.")
-    return plain_chrom(found["chrom"]), *trimmed(pos, ref, alt)
-
-
-def shown_with(variants: pd.DataFrame, predictions: pd.DataFrame) -> pd.DataFrame:
-    """Put predictions beside what identifies their variants."""
-    return variants.filter([*_SHOWN, "known"]).join(predictions).reset_index(drop=True)
+def _is_plain(key: Key) -> bool:
+    return key[2] != key[3] and set(key[2] + key[3]) <= set("ACGT")
 
 
 def _known(row: dict) -> dict[str, Any]:

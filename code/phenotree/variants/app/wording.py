@@ -4,15 +4,21 @@ from collections.abc import Mapping
 from typing import Any
 
 from phenotree.report.wording import counted, number, percent
+from phenotree.variants.app.batch import FAILED
 from phenotree.variants.app.lookup import Answer
 from phenotree.variants.io.builds import SIMULATED
 from phenotree.variants.io.columns import variant_name
+from phenotree.variants.io.genotypes import NO_GENOTYPE, NOT_CARRIED
 from phenotree.variants.io.terms import plain_term
+from phenotree.variants.model.predictor import Predictor
 
 RESEARCH_ONLY = "For research, not for diagnosis."
 _ANNOTATIONS = {
     "gene": "Gene",
     "transcript": "Transcript",
+    "hgvs_c": "Name on the transcript",
+    "hgvs_p": "Name on the protein",
+    "rsid": "dbSNP",
     "protein_pos": "Residue",
     "protein_length": "Protein length",
     "splice_distance": "Bases from a splice site (negative in an exon)",
@@ -34,6 +40,7 @@ _ANNOTATIONS = {
     "gnomad_nhomalt": "gnomAD homozygotes",
     "cadd_phred": "CADD",
     "revel": "REVEL",
+    "alphamissense": "AlphaMissense",
     "mpc": "MPC",
     "sift": "SIFT",
     "polyphen": "PolyPhen",
@@ -44,6 +51,24 @@ def simulation_notice(*builds: str | None) -> str:
     return "These data are simulated: no gene or variant here is real." * (SIMULATED in builds)
 
 
+def model_notice(predictor: Predictor | None) -> str:
+    return (
+        "This model is in format 1, so no held-out genes checked its calls, and a prior alone can "
+        "make them. Train it again with: phenotree variants train"
+    ) * bool(predictor and not predictor.checks_calls)
+
+
+def status_note(statuses: Mapping[str, int]) -> str:
+    """Say how many alleles are not a sample's sound calls, apart from those that were skipped."""
+    wordings = {
+        NOT_CARRIED: "that no sample carries, and that are not answered",
+        FAILED: "that failed a filter",
+        NO_GENOTYPE: "with no genotype",
+    }
+    counts = [f"{statuses[name]:,} {text}" for name, text in wordings.items() if statuses.get(name)]
+    return f"The column status marks alleles: {'; '.join(counts)}." if counts else ""
+
+
 def skipped_note(skipped: Mapping[str, int]) -> str:
     counts = "; ".join(f"{count:,} where {reason}" for reason, count in skipped.items())
     return f"Skipped {counted(sum(skipped.values()), 'allele')}: {counts}." if skipped else ""
@@ -51,6 +76,9 @@ def skipped_note(skipped: Mapping[str, int]) -> str:
 
 def headline(answer: Answer) -> str:
     name = variant_name(answer.variant)
+    if "hgvs_c" in answer.variant:
+        words = (answer.variant.get(part) for part in ("gene", "hgvs_c", "hgvs_p"))
+        name += f" ({' '.join(word[:60] for word in words if word)})"
     if "label" in answer.variant:
         return f"{name} is known: {_significance(answer.variant)}"
     known = (
@@ -66,9 +94,15 @@ def sections(answer: Answer) -> dict[str, dict[str, str]]:
     parts = {
         "Record": _record(variant) if answer.is_known else {},
         "Prediction": _prediction(answer.prediction or {}),
+        "Classified in the same codon": _same_codon(answer),
         "Annotations": _annotations(variant),
     }
     return {title: rows for title, rows in parts.items() if rows}
+
+
+def _same_codon(answer: Answer) -> dict[str, str]:
+    parts = (text.removesuffix(")").partition(" (") for text in answer.same_codon)
+    return {name: verdict for name, _, verdict in parts}
 
 
 def _significance(variant: dict[str, Any]) -> str:
@@ -88,6 +122,7 @@ def _prediction(prediction: dict[str, Any]) -> dict[str, str]:
     shown = "over 99%" if chance > 0.99 else "under 0.1%" if chance < 0.001 else percent(chance)
     return {
         "Call": prediction["call"],
+        **_labelled(prediction, {"note": "Why no call"}),
         "Probability of pathogenic": f"{shown}, given a prior of {100 * prediction['prior']:.3g}%",
         "Likelihood ratio": number(prediction["likelihood_ratio"]),
         **_labelled(prediction, {"evidence": "PP3/BP4", "reasons": "Reasons"}),

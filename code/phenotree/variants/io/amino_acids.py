@@ -1,4 +1,6 @@
-"""Properties of the amino acids."""
+"""The amino acids: their codons, names and properties."""
+
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -31,6 +33,11 @@ PROPERTIES = pd.DataFrame(
     columns=["letter", "name", "composition", "polarity", "volume", "hydropathy", "charge"],
 ).set_index("letter")
 LETTERS = {name: letter for letter, name in PROPERTIES["name"].items()} | {"Ter": "*", "*": "*"}
+NAMES = dict(PROPERTIES["name"]) | {"*": "Ter", "U": "Sec", "X": "Xaa"}
+_RESIDUES = "KNKNTTTTRSRSIIMIQHQHPPPPRRRRLLLLEDEDAAAAGGGGVVVV*Y*YSSSS*CWCLFLF"
+#: NCBI's genetic codes 1 and 2.
+STANDARD_CODE = dict(zip(map("".join, product("ACGT", repeat=3)), _RESIDUES, strict=True))
+MITOCHONDRIAL_CODE = STANDARD_CODE | {"TGA": "W", "ATA": "M", "AGA": "*", "AGG": "*"}
 
 
 def _substitutions() -> pd.DataFrame:

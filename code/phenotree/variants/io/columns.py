@@ -14,8 +14,9 @@ import pyarrow.compute as pc
 
 KEY = ["chrom", "pos", "ref", "alt"]
 PLACE = ["protein_pos", "protein_length", "exon", "exon_count", "splice_distance"]
+HGVS = ["hgvs_c", "hgvs_p"]
 #: What a variant does to one transcript. `terms` holds every term, `consequence` the most severe.
-EFFECT = ["gene", "transcript", "consequence", "terms", "aa_ref", "aa_alt", *PLACE]
+EFFECT = ["gene", "transcript", "consequence", "terms", "aa_ref", "aa_alt", *PLACE, *HGVS]
 SPLICEAI = [f"spliceai_{site}" for site in ("ag", "al", "dg", "dl")]
 GNOMAD = ["gnomad_af", "gnomad_ac", "gnomad_an", "gnomad_nhomalt"]
 
@@ -32,6 +33,7 @@ COHORT_SOURCES = {
     "gnomad": GNOMAD,
     "cadd": ["cadd_raw", "cadd_phred"],
     "missense scores": ["sift", "polyphen", "revel", "mpc"],
+    "alphamissense": ["alphamissense"],
 }
 SOURCES = SEQUENCE_SOURCES | COHORT_SOURCES
 
@@ -41,6 +43,14 @@ def by_distinct(cells: pd.Series, function: Callable[[Any], Any], dtype: str = "
     codes, values = pd.factorize(cells)
     results = pd.array([function(value) for value in values.tolist()], dtype=dtype)
     return pd.Series(results.take(codes, allow_fill=True), cells.index, dtype=dtype)
+
+
+def arrow(cells: Any) -> pa.Array:
+    """Return text as one contiguous Arrow array."""
+    text = pa.array(cells).cast(pa.large_string())
+    if isinstance(text, pa.ChunkedArray):
+        return text.chunk(0) if text.num_chunks == 1 else text.combine_chunks()
+    return text
 
 
 def extract(cells: pd.Series, pattern: str) -> pd.Series:
@@ -59,9 +69,39 @@ def column(table: pd.DataFrame, name: str, dtype: str = "float32") -> pd.Series:
     return pd.Series(np.nan, table.index, dtype=dtype)
 
 
+def overlay(table: pd.DataFrame, newer: pd.DataFrame) -> pd.DataFrame:
+    """Put newer values over a table's. An effect is replaced whole, so transcripts never mix."""
+    has_effect = column(newer, "consequence", "str").notna()
+    merged = {
+        name: values.where(has_effect if name in EFFECT else values.notna(), table[name])
+        if name in table
+        else values
+        for name, values in newer.items()
+    }
+    return table.assign(**merged)
+
+
 def has_any(table: pd.DataFrame, names: Iterable[str]) -> np.ndarray:
     """Mark the rows that have a value in any of these columns."""
-    return table[[name for name in names if name in table]].notna().any(axis=1).to_numpy()
+    found = np.zeros(len(table), dtype=bool)
+    for name in names:
+        if name in table:
+            found |= table[name].notna().to_numpy()
+    return found
+
+
+def pairs_within(
+    points: np.ndarray, first: np.ndarray, last: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return every pair of an interval and a sorted point in it, as two arrays of positions."""
+    low = np.searchsorted(points, first)
+    counts = (np.searchsorted(points, last, side="right") - low).clip(0)
+    return np.repeat(np.arange(len(first)), counts), ranges(low, counts)
+
+
+def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Join the runs of `counts` whole numbers from each of `starts`."""
+    return np.repeat(starts - (counts.cumsum() - counts), counts) + np.arange(counts.sum())
 
 
 def variant_name(row: Any) -> str:

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from phenotree.variants.io.amino_acids import LETTERS
-from phenotree.variants.io.columns import PLACE, by_distinct, column, extract
+from phenotree.variants.io.columns import HGVS, PLACE, by_distinct, column, extract
 from phenotree.variants.io.scores import canonical_places, listed_value, with_missing
-from phenotree.variants.io.terms import MISSENSE, RANK, most_severe, standard_terms
+from phenotree.variants.io.terms import MISSENSE, RANK, most_severe, severity, standard_terms
 
 _ALL, _FIRST, _TOTAL = "(?P<x>.+)", r"^(?P<x>\d+)", r"/(?P<x>\d+)"
 GENE_FIELDS = ["SYMBOL", "Gene_Name", "GeneName", "genename", "gene"]
@@ -40,10 +40,17 @@ _FIELDS = {
     "intron_count": dict.fromkeys(["INTRON", "Intron"], _TOTAL),
     "rank_count": {"Rank": _TOTAL},
     "splice_distance": dict.fromkeys(["HGVSc", "HGVS.c"], r"[cn]\.[-*]?\d+[-+](?P<x>\d+)"),
+    "hgvs_c": dict.fromkeys(["HGVSc", "HGVS.c", "hgvs_c"], r"(?:^|:)(?P<x>[cn]\..+)"),
+    "hgvs_p": dict.fromkeys(["HGVSp", "HGVS.p", "hgvs_p"], r"(?:^|:)(?P<x>p\..+)"),
     "cadd_splice": {"Dst2Splice": r"^(?P<x>-?\d+)"},
 }
-_TEXT = {"gene", "transcript", "terms", "aa_ref", "aa_alt"}
-_CANONICAL = ["MANE_SELECT", "CANONICAL", "PICK", "CCDS"]
+_TEXT = {"gene", "transcript", "terms", "aa_ref", "aa_alt", *HGVS}
+_CANONICAL = ["MANE_SELECT", "MANE", "CANONICAL", "PICK", "CCDS"]
+#: What `one_effect_each` chooses a transcript by.
+STANDING = ["is_canonical", "is_mane", "is_coding", "is_doubtful"]
+#: Transcripts that are degraded, or that run through two genes.
+DOUBTFUL = "nonsense_mediated_decay|non_stop_decay|NMD|readthrough"
+_DBNSFP = ["aaref", "aaalt", "aapos", "genename", "Ensembl_transcriptid"]
 _BIOTYPES = ["BIOTYPE", "Transcript_BioType", "biotype"]
 #: Every field that is read here.
 EFFECT_FIELDS = {
@@ -57,8 +64,12 @@ EFFECT_FIELDS = {
 
 def read_effects(fields: pd.DataFrame) -> pd.DataFrame:
     """Return the effect in each row of text fields, with what `one_effect_each` chooses by."""
-    if "aaref" in fields:
+    if fields.columns.isin(["Amino_acids", "HGVS.p"]).any():
+        fields = fields.drop(columns=_DBNSFP, errors="ignore")  # They may be another transcript's.
+    elif "aaref" in fields:
         fields = _dbnsfp_fields(fields)
+    if "amino_acid_change" in fields and "Consequence" in fields:
+        fields = fields.assign(Consequence=_bcftools_terms(fields))
     found = {name: _first_of(fields, patterns) for name, patterns in _FIELDS.items()}
     counts = {name: found[name].astype("float32") for name in found.keys() - _TEXT}
     terms = by_distinct(found["terms"], standard_terms)
@@ -80,27 +91,45 @@ def read_effects(fields: pd.DataFrame) -> pd.DataFrame:
             .fillna(exon_count),
             # Ours is positive in an intron and negative in an exon. CADD's is the reverse.
             "splice_distance": counts["splice_distance"].fillna(-counts["cadd_splice"]),
+            "hgvs_c": found["hgvs_c"],
+            "hgvs_p": found["hgvs_p"].str.replace("%3D", "="),
         }
     )
     for name in fields.columns.intersection(PLACE):  # A table that phenotree wrote.
         effects[name] = with_missing(fields[name]).astype("float32")
     # PICK and CCDS stand in only where a file has no field for the canonical transcript.
-    marks = _CANONICAL[:2] if fields.columns.isin(_CANONICAL[:2]).any() else _CANONICAL[2:]
-    effects["is_canonical"] = _first_of(fields, dict.fromkeys(marks, _ALL)).notna()
-    effects["is_coding"] = _first_of(fields, dict.fromkeys(_BIOTYPES, _ALL)) == "protein_coding"
-    return effects
+    marks = _CANONICAL[:3] if fields.columns.isin(_CANONICAL[:3]).any() else _CANONICAL[3:]
+    biotype = _first_of(fields, dict.fromkeys(_BIOTYPES, _ALL))
+    return effects.assign(
+        is_canonical=_first_of(fields, dict.fromkeys(marks, _ALL)).notna(),
+        is_mane=_first_of(fields, {"MANE_SELECT": _ALL, "MANE": "(?P<x>Select|^NM_)"}).notna(),
+        is_coding=biotype == "protein_coding",
+        is_doubtful=biotype.str.contains(DOUBTFUL) | found["terms"].str.contains("NMD_"),
+    )
 
 
 def one_effect_each(effects: pd.DataFrame, by: list[str], transcript: str) -> pd.DataFrame:
-    """Keep each variant's most severe effect: by default, among canonical transcripts."""
-    rank = by_distinct(effects["consequence"], RANK.get, "float32").fillna(len(RANK))
-    # A neighbour's canonical transcript must not hide the gene that the variant lies in.
-    is_outside = rank >= RANK["upstream_gene_variant"]
-    keys = [~effects["is_coding"], rank, ~effects["is_canonical"], is_outside]
-    if transcript != "canonical":
-        keys.append(rank)
-    best = effects.iloc[np.lexsort(keys)].drop_duplicates(by).sort_index()
-    return best.drop(columns=["is_canonical", "is_coding"])
+    """Keep one effect a variant: the most severe, by default among the transcripts to report.
+
+    Those are the canonical ones, and of these MANE Select (Morales et al. 2022), unless that
+    would hide a change in another gene's protein behind an intron or an untranslated region.
+    """
+    is_kept = ~effects.duplicated(by, keep=False).to_numpy()
+    rivals = effects[~is_kept]
+    rank = severity(rivals["consequence"])
+    keys = [
+        # A neighbour's canonical transcript must not hide the gene that the variant lies in.
+        rank >= RANK["upstream_gene_variant"],
+        ~rivals["is_canonical"],
+        rivals["is_doubtful"] & ~rivals["is_mane"],
+        (rank > RANK["coding_sequence_variant"]) | ~(rivals["is_coding"] | rivals["is_mane"]),
+        ~rivals["is_mane"],
+        rank,
+        ~rivals["is_coding"],
+    ]
+    order = np.lexsort(([rank] * (transcript != "canonical") + keys)[::-1])
+    is_kept[np.flatnonzero(~is_kept)[order[~rivals.iloc[order].duplicated(by)]]] = True
+    return effects[is_kept].drop(columns=STANDING)
 
 
 def _first_of(fields: pd.DataFrame, patterns: dict[str, str]) -> pd.Series:
@@ -131,4 +160,20 @@ def _dbnsfp_fields(fields: pd.DataFrame) -> pd.DataFrame:
         ["", "synonymous", "stop_gained", "stop_lost", "start_lost"],
         MISSENSE,
     )
-    return fields.assign(aaref=old, aaalt=new, terms=pd.array(terms, dtype="str"))
+    implied = pd.Series(terms, fields.index, "str")
+    if not (stated := fields.columns.intersection(["terms", "Consequence", "consequence"])).size:
+        return fields.assign(aaref=old, aaalt=new, terms=implied)
+    # Beside a stated consequence, the residues count only if they tell the same story.
+    own = by_distinct(with_missing(fields[stated[0]]), standard_terms)
+    pairs = zip(by_distinct(implied, standard_terms).fillna("?"), own.fillna(""), strict=True)
+    agrees = np.array([term in text for term, text in pairs], dtype=bool)
+    residues = {"aaref": old, "aaalt": new, "aapos": column(fields, "aapos", "str")}
+    return fields.assign(**{name: cells.where(agrees) for name, cells in residues.items()})
+
+
+def _bcftools_terms(fields: pd.DataFrame) -> pd.Series:
+    """bcftools calls a deletion-insertion in frame no more than a truncation or an elongation."""
+    terms = fields["Consequence"]
+    is_in_frame = (fields["amino_acid_change"] != "") & ~terms.str.contains("frameshift")
+    named = terms.str.replace("feature_truncation", "inframe_deletion")
+    return terms.mask(is_in_frame, named.str.replace("feature_elongation", "inframe_insertion"))

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -16,12 +16,15 @@ import pyarrow.csv
 
 from phenotree.core.errors import InputError
 from phenotree.core.imports import require
+from phenotree.core.limits import check_unpacked
 from phenotree.storage.paths import existing
 from phenotree.variants.io.builds import build_of_file, plain_chrom
+from phenotree.variants.io.columns import arrow, column
 
 _PIECE_BYTES, _PIECE_LINES = 1 << 24, 10_000
 #: Sites closer than this are fetched together, since an index cannot seek more finely anyway.
 _SAME_FETCH = 16_000
+_ANNOVAR_INPUT = re.compile(r"(?i)[\w.]+\t\d+\t\d+\t([ACGTN]+|[-0])\t([ACGTN]+|[-0])(\t|$)")
 _BGZF_START, _BGZF_END = b"BC\x02\x00", b"\x1b\x00\x03\x00" + bytes(8)
 
 
@@ -31,6 +34,8 @@ class TabFile:
     #: The lines above the records.
     header: list[str]
     columns: list[str]
+    #: The cells of the first record, if there is one.
+    first: Sequence[str] = ()
 
     @classmethod
     def open(cls, path: str | Path, *, has_names: bool = True) -> Self:
@@ -42,17 +47,24 @@ class TabFile:
                 if line.strip() and not line.startswith(("#", "track ", "browser ")):
                     break
                 header.append(line)
+            following = stream.readline().decode(errors="replace").rstrip("\r\n")
+        cells = line.split("\t")
         if not has_names:
-            return cls(path, header, [str(place) for place in range(line.count("\t") + 1)])
-        named = [text for text in header if re.match("#[^#].*\t", text)]
-        if not named:
-            header.append(line)
-        names = (named or header)[-1].lstrip("#").split("\t")
-        return cls(path, header, [name.strip().strip('"') for name in names])
+            return cls(path, header, [str(place) for place in range(len(cells))], cells)
+        if named := [text for text in header if re.match("#[^#].*\t.*\\S", text)]:
+            names = named[-1].lstrip("#").split("\t")
+        elif _ANNOVAR_INPUT.match(line):
+            names = ["Chr", "Start", "End", "Ref", "Alt", "Otherinfo1"][: len(cells)]
+        else:
+            header, names, cells = [*header, line], cells, following.split("\t")
+        names = [name.strip().strip('"') for name in names]
+        if names[-1] in ("Otherinfo", "Otherinfo1"):  # ANNOVAR names only the first of these.
+            names += [f"Otherinfo{place + 2}" for place in range(len(cells) - len(names))]
+        return cls(path, header, names, cells)
 
     @property
     def build(self) -> str | None:
-        return build_of_file(self.path, self.header)
+        return build_of_file(self.path, self.header, *self.first[:1])
 
     @property
     def is_vcf(self) -> bool:
@@ -135,6 +147,16 @@ class TabFile:
         return InputError(f"{self.path} is not UTF-8 text ({error}).")
 
 
+def count_lines(path: Path) -> int:
+    """Refuse a file that unpacks to more than the limit, as it streams past."""
+    size = lines = 0
+    with _stream(path) as stream:
+        while block := stream.read(_PIECE_BYTES):
+            check_unpacked(size := size + len(block))
+            lines += block.count(b"\n")
+    return lines
+
+
 def whole_numbers(piece: pd.DataFrame, name: str, path: Path) -> pd.Series:
     """Return a column of positions, or name the first record that has none."""
     try:
@@ -147,25 +169,60 @@ def whole_numbers(piece: pd.DataFrame, name: str, path: Path) -> pd.Series:
         ) from error
 
 
+def info_fields(info: pd.Series, keys: Collection[str], rows: np.ndarray) -> pd.DataFrame:
+    """Return the values of `KEY=value;…` pairs in the given rows.
+
+    The text is searched once, for semicolons. A regular expression a key is several times slower.
+    """
+    fields = pd.DataFrame(index=pd.RangeIndex(len(rows)))
+    if not keys or info.empty:
+        return fields.assign(**{key: column(fields, key, "str") for key in keys})
+    text = arrow(";" + info)
+    _, offset_buffer, buffer = text.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int64)[: len(text) + 1]
+    letters = np.frombuffer(buffer, np.uint8)[: offsets[-1]]
+    marks = np.append(np.flatnonzero(letters == ord(";")), len(letters))
+    initials = letters.take(marks[:-1] + 1, mode="clip")
+    for key in keys:
+        prefix = f";{key}=".encode()
+        found = np.flatnonzero(initials == prefix[1])
+        found = found[letters.take(marks[found] + len(prefix) - 1, mode="clip") == ord("=")]
+        starts, is_key = marks[found], np.ones(len(found), dtype=bool)
+        for place in range(2, len(prefix) - 1):
+            is_key &= letters.take(starts + place, mode="clip") == prefix[place]
+        found = found[is_key]
+        # Every second string between these bounds is a value.
+        bounds = np.append(
+            np.column_stack([marks[found] + len(prefix), marks[found + 1]]), marks[-1]
+        )
+        spans = pa.LargeStringArray.from_buffers(len(bounds) - 1, pa.py_buffer(bounds), buffer)
+        span = np.full(len(text), -1)
+        span[np.searchsorted(offsets, marks[found], side="right") - 1] = 2 * np.arange(len(found))
+        fields[key] = pd.array(spans.take(pa.array(span[rows], mask=span[rows] < 0)), dtype="str")
+    return fields
+
+
 @contextmanager
 def _stream(path: Path) -> Iterator[io.BufferedReader]:
-    is_gzip = path.suffix.lower() in (".gz", ".bgz")
     try:
-        if is_gzip:
-            _check_last_block(path)
+        is_gzip = _is_whole_gzip(path)
         with io.BufferedReader(pa.input_stream(path, "gzip" if is_gzip else None)) as stream:
             yield stream
+    except PermissionError as error:
+        raise InputError(f"There is no permission to read {path}.") from error
     except OSError as error:
-        raise InputError(f"{path} is truncated or damaged: {error}. Fetch it again.") from error
+        raise InputError(f"{path} is truncated or damaged. Fetch it again.") from error
 
 
-def _check_last_block(path: Path) -> None:
+def _is_whole_gzip(path: Path) -> bool:
     """A bgzip file that is cut between two blocks is still valid gzip, but lacks its end mark."""
     with path.open("rb") as file:
-        if file.read(16)[12:] == _BGZF_START:
+        start = file.read(16)
+        if start[12:] == _BGZF_START:
             file.seek(-len(_BGZF_END), io.SEEK_END)
             if file.read() != _BGZF_END:
                 raise OSError("it lacks bgzip's end mark")
+    return start.startswith(b"\x1f\x8b")
 
 
 def _regions(sites: pd.DataFrame, margin: int) -> Iterator[tuple[str, int, int]]:

@@ -1,7 +1,7 @@
 """Scores, under the names that different tools give them, as one number a variant."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from phenotree.core.errors import InputError
-from phenotree.variants.io.columns import SPLICEAI, column, has_any
+from phenotree.variants.io.columns import GNOMAD, SPLICEAI, column, has_any
+from phenotree.variants.io.terms import MISSENSE, RANK, severity
 
 _GNOMAD = r"gnomad[\d.]*_?(e|g|exomes?|genomes?|joint)?_"
-# CADD's own phyloP, phastCons and GERP columns come from other alignments, and are not mixed in.
+# CADD's own phyloP and phastCons columns come from other alignments, and are not mixed in.
 _PATTERNS = {
     "sift": "sift(_score|val)?",
     "polyphen": "polyphen(val|2_hvar_score)?",
@@ -23,14 +24,21 @@ _PATTERNS = {
     "cadd_phred": "cadd_phred|phred|cadd_scaled",
     "phylop": "phylop(100(way(_vertebrate)?)?)?",
     "phastcons": "phastcons(100(way(_vertebrate)?)?)?",
-    "gerp": r"gerp((\+\+)?_rs)?",
+    "gerp": r"gerp(s|(\+\+)?_rs)?",  # CADD's GerpRS is of a whole element, and GerpS of the base.
+    "alphamissense": "alphamissense(_score)?|am_pathogenicity",
     "ccr_pct": "ccr_pct",
-    "gnomad_af": f"{_GNOMAD}af",
+    "gnomad_af": f"{_GNOMAD}(af|all)",
     "gnomad_ac": f"{_GNOMAD}ac",
     "gnomad_an": f"{_GNOMAD}an",
     "gnomad_nhomalt": f"{_GNOMAD}(nhomalt|hn)",
     **{name: f"spliceai_(pred_ds_)?{name[-2:]}" for name in SPLICEAI},
 }
+#: The same on every transcript, though an annotator may give them with only some.
+OF_THE_ALLELE = [*GNOMAD, "cadd_raw", "cadd_phred", "phylop", "phastcons", "gerp"]
+_IN_DBNSFP = [
+    MISSENSE, "stop_gained", "stop_lost", "start_lost", "splice_donor_variant",
+    "splice_acceptor_variant",
+]  # fmt: skip
 # VEP ends a list that it has cut short with "...".
 _MISSING = ["", ".", "...", "-", "NA", "N/A", "n/a", "nan", "NaN"]
 _MISSING_ARRAY = pa.array(_MISSING, pa.large_string())
@@ -43,7 +51,7 @@ def score_names(names: Iterable[str]) -> dict[str, str]:
         name: ours
         for name in names
         for ours, pattern in _PATTERNS.items()
-        if re.fullmatch(pattern, name, re.IGNORECASE)
+        if re.fullmatch(f"(dbnsfp_)?({pattern})", name, re.IGNORECASE)
     }
 
 
@@ -63,13 +71,44 @@ def read_scores(fields: pd.DataFrame, path: Path) -> pd.DataFrame:
         values = numbers(fields[name], path, choice, lowest=ours == "sift")
         # Of exomes and genomes, the one that saw more of the variant speaks.
         scores[ours] = np.fmax(scores[ours], values) if ours in scores else values
-    if "gnomad_af" in scores:  # The annotator looked in gnomAD, so a blank means "not there".
-        absent = scores["gnomad_af"].isna()
-        for name in scores.columns.intersection(["gnomad_af", "gnomad_ac", "gnomad_nhomalt"]):
-            scores[name] = scores[name].mask(absent, 0)
     if SPLICEAI[0] in scores:
         scores["spliceai_transcripts"] = np.where(has_any(scores, SPLICEAI), 1, np.nan)
     return scores.astype("float32")
+
+
+def with_gnomad_absence(
+    table: pd.DataFrame, names: Collection[str], header: Iterable[str]
+) -> pd.DataFrame:
+    """Read a blank frequency as 0 where the annotator's copy of gnomAD could have held the variant.
+
+    `names` are the fields of the file. Exomes say nothing far from coding sequence, and dbNSFP
+    lists only non-synonymous and splice-site SNVs.
+    """
+    if not (fields := [name for name, ours in score_names(names).items() if ours == "gnomad_af"]):
+        return table
+    consequence = column(table, "consequence", "str")
+    is_snv = (table["ref"].str.len() + table["alt"].str.len() == 2).to_numpy()
+    is_in_dbnsfp = is_snv & (
+        consequence.isin(_IN_DBNSFP).to_numpy() | has_any(table, ["revel", "mpc", "alphamissense"])
+    )
+    is_in_exome = consequence.isna().to_numpy() | (
+        severity(consequence) <= RANK["coding_sequence_variant"]
+    )
+    credited = " ".join(line for line in header if "dbnsfp" in line.lower())
+    has_dbnsfp = any(re.search("_(score|rankscore|pred)$|^aaref$", name) for name in names)
+    is_covered = np.zeros(len(table), dtype=bool)
+    for name in fields:
+        if (
+            re.search(rf"(##|## |ID=){re.escape(name)}\b", credited)
+            or name.lower().startswith("dbnsfp_")
+            or (has_dbnsfp and re.search("_(exomes|genomes|joint)_AF$", name))
+        ):
+            is_covered |= is_in_dbnsfp
+        else:
+            is_covered |= is_in_exome if re.match(r"(?i)gnomad[\d.]*_?e", name) else True
+    is_absent = is_covered & column(table, "gnomad_af").isna()
+    counts = table.columns.intersection(["gnomad_af", "gnomad_ac", "gnomad_nhomalt"])
+    return table.assign(**{name: table[name].mask(is_absent, 0) for name in counts})
 
 
 def canonical_places(fields: pd.DataFrame) -> np.ndarray:

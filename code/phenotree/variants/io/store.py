@@ -1,9 +1,13 @@
 """The variant store: one Parquet file, sorted by position, that says how it was made."""
 
+import base64
 import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,15 +16,21 @@ import pyarrow.parquet as pq
 from phenotree.core.errors import InputError
 from phenotree.storage.atomic import replacing
 from phenotree.storage.paths import existing
-from phenotree.variants.io.columns import KEY
+from phenotree.variants.io.columns import KEY, pairs_within
 
-STORE_VERSION = 1
-_ABOUT = b"phenotree.variants"
+STORE_VERSION = 2
+_ABOUT = "phenotree.variants"
 # A lookup decodes one group of rows, so they are small.
 _GROUP_ROWS = 8192
 
 
-def write_store(path: Path, variants: pd.DataFrame, sources: dict[str, list[Path]]) -> None:
+def write_store(
+    path: Path,
+    variants: pd.DataFrame,
+    sources: dict[str, list[Path]],
+    attachments: Mapping[str, pd.DataFrame] | None = None,
+) -> None:
+    """`attachments` are small tables that go in the file's footer."""
     folder = path.resolve().parent
     about = {
         "format_version": STORE_VERSION,
@@ -35,73 +45,143 @@ def write_store(path: Path, variants: pd.DataFrame, sources: dict[str, list[Path
     }
     table = pa.Table.from_pandas(variants, preserve_index=False)
     table = table.sort_by([(name, "ascending") for name in KEY])
-    with replacing(path) as draft:
-        table = table.replace_schema_metadata({_ABOUT: json.dumps(about)})
-        pq.write_table(table, draft, row_group_size=_GROUP_ROWS)
+    table = table.replace_schema_metadata({_ABOUT: json.dumps(about)})
+    with replacing(path) as draft, pq.ParquetWriter(draft, table.schema) as writer:
+        writer.write_table(table, _GROUP_ROWS)
+        for name, attached in (attachments or {}).items():
+            content = attached.to_parquet(index=False, compression="zstd")
+            writer.add_key_value_metadata({f"{_ABOUT}.{name}": base64.b64encode(content)})
 
 
-def read_about(path: str | Path) -> dict[str, Any]:
-    """Return a store's format version, genome build, skipped records and sources."""
-    try:
-        about = json.loads((pq.read_schema(existing(path)).metadata or {})[_ABOUT])
-    except (pa.ArrowInvalid, OSError, KeyError) as error:
-        raise InputError(
-            f"{path} is damaged, or is not a variant store. Make one with: phenotree variants build"
-        ) from error
-    if about["format_version"] > STORE_VERSION:
-        raise InputError(
-            f"{path} is in store format {about['format_version']}, which is newer than this "
-            f"phenotree's {STORE_VERSION}. Upgrade phenotree to open it."
-        )
-    return about
+class Store:
+    """An open store. It answers as the file was when opened, even if that is then built again.
 
-
-def read_store(path: str | Path) -> tuple[pd.DataFrame, dict[str, Any]]:
-    about = read_about(path)
-    try:
-        return pq.read_table(path).to_pandas(), about
-    except (pa.ArrowInvalid, OSError) as error:
-        raise InputError(f"{path} is damaged ({error}). Build it again.") from error
-
-
-def store_sources(path: Path) -> dict[str, list[Path]]:
-    """Return the files that a store was built from, if they are as they were then."""
-    sources: dict[str, list[Path]] = {}
-    for name, entries in read_about(path)["sources"].items():
-        for entry in entries:
-            file = path.resolve().parent / entry["path"]
-            if not file.is_file() or file.stat().st_size != entry["bytes"]:
-                raise InputError(
-                    f"{path} was built with {file} as its {name}, and that file has "
-                    f"{'changed' if file.is_file() else 'gone'}. Restore it, or build again."
-                )
-            sources.setdefault(name, []).append(file)
-    return sources
-
-
-class StoreIndex:
-    """Finds one variant by decoding only the group of rows that can hold it.
-
-    A DuckDB query goes through the statistics of every group each time, which takes longer.
+    A question decodes only the groups of rows that can hold its answer.
     """
 
-    def __init__(self, path: Path) -> None:
-        self._file = pq.ParquetFile(path)
-        metadata, names = self._file.metadata, self._file.schema_arrow.names
-        groups = map(metadata.row_group, range(metadata.num_row_groups))
-        ranges = ([g.column(names.index(name)).statistics for name in KEY[:2]] for g in groups)
-        self._bounds = [(chrom.min, chrom.max, pos.min, pos.max) for chrom, pos in ranges]
+    def __init__(self, path: str | Path) -> None:
+        self.path = existing(path)
+        try:
+            self._file = pq.ParquetFile(self.path)
+            self._footer = self._file.metadata.metadata or {}
+            self.about = json.loads(self._footer[_ABOUT.encode()])
+        except (pa.ArrowInvalid, OSError, KeyError) as error:
+            raise InputError(
+                f"{path} is damaged, or is not a variant store. Make one with: "
+                "phenotree variants build"
+            ) from error
+        if self.about["format_version"] > STORE_VERSION:
+            raise InputError(
+                f"{path} is in store format {self.about['format_version']}, which is newer than "
+                f"this phenotree's {STORE_VERSION}. Upgrade phenotree to open it."
+            )
+        self.build, self.columns = self.about["build"], self._file.schema_arrow.names
+        self._ids: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+        self._last_group: tuple[int, pa.Table] = -1, None
+
+    def read(self) -> pd.DataFrame:
+        with self._undamaged():
+            return self._file.read().replace_schema_metadata().to_pandas()
+
+    def attachment(self, name: str) -> pd.DataFrame | None:
+        if not (content := self._footer.get(f"{_ABOUT}.{name}".encode())):
+            return None
+        with self._undamaged():
+            return pq.read_table(pa.BufferReader(base64.b64decode(content))).to_pandas()
+
+    def sources(self) -> dict[str, list[Path]]:
+        """Return the files that the store was built from, if they are as they were then."""
+        sources: dict[str, list[Path]] = {}
+        for name, entries in self.about["sources"].items():
+            for entry in entries:
+                file = self.path.resolve().parent / entry["path"]
+                if not file.is_file() or file.stat().st_size != entry["bytes"]:
+                    raise InputError(
+                        f"{self.path} was built with {file} as its {name}, and that file has "
+                        f"{'changed' if file.is_file() else 'gone'}. Restore it, or build again."
+                    )
+                sources.setdefault(name, []).append(file)
+        return sources
+
+    def has_chromosome(self, chrom: str) -> bool:
+        return any(
+            start <= chrom <= end and chrom in self._group(number)["chrom"].unique().to_pylist()
+            for number, (start, end, *_) in enumerate(self._bounds)
+        )
+
+    def middle(self) -> dict:
+        """Return a record from the middle of the store, as an example."""
+        rows = self._group(len(self._bounds) // 2)
+        return rows.slice(len(rows) // 2, 1).to_pylist()[0]
+
+    def between(self, chrom: str, first: int, last: int) -> pa.Table:
+        """Return the records whose position lies in a span."""
+        return self._within(chrom, np.array([first]), np.array([last]))
 
     def find(self, chrom: str, pos: int, ref: str, alt: str) -> pa.Table:
-        groups = [
-            number
-            for number, (first, last, low, high) in enumerate(self._bounds)
-            if first <= chrom <= last and low <= pos <= high
+        rows = self.between(chrom, pos, pos)
+        return rows.filter(pc.and_(pc.equal(rows["ref"], ref), pc.equal(rows["alt"], alt)))
+
+    def near(self, variants: pd.DataFrame, reach: int | np.ndarray = 0) -> pd.DataFrame:
+        """Return the records within `reach` of any of the variants."""
+        first, last = variants["pos"].to_numpy() - reach, variants["pos"].to_numpy() + reach
+        parts = [
+            self._within(str(chrom), first[rows], last[rows])
+            for chrom, rows in variants.groupby("chrom").indices.items()
         ]
-        rows = self._file.read_row_groups(groups, use_threads=False)
-        for name, value in {"pos": pos, "chrom": chrom, "ref": ref, "alt": alt}.items():
-            rows = rows.filter(pc.equal(rows[name], value))
-        return rows
+        return pa.concat_tables(parts or [self._file.schema_arrow.empty_table()]).to_pandas()
+
+    def with_id(self, name: str, number: int) -> pa.Table:
+        """Return the records whose `rsid` or `clinvar_id` has this number."""
+        if name not in self._ids:
+            with self._undamaged():
+                lists = pc.split_pattern(self._file.read([name])[name], ";").combine_chunks()
+            digits = pc.ascii_ltrim(pc.list_flatten(lists), "rs")
+            digits = pc.if_else(pc.ascii_is_decimal(digits), digits, "-1")
+            self._ids[name] = (
+                digits.cast(pa.int64()).to_numpy(),
+                pc.list_parent_indices(lists).to_numpy(),
+            )
+        numbers, rows = self._ids[name]
+        starts = np.cumsum([0, *(count for *_, count in self._bounds)])
+        parts = [self._file.schema_arrow.empty_table()]
+        for row in np.unique(rows[numbers == number]):
+            group = int(np.searchsorted(starts, row, side="right")) - 1
+            parts.append(self._group(group).slice(row - starts[group], 1))
+        return pa.concat_tables(parts)
+
+    @cached_property
+    def _bounds(self) -> list[tuple[str, str, int, int, int]]:
+        """The first and last chromosome, the lowest and highest position, and the size of each."""
+        places, bounds = [self.columns.index(name) for name in KEY[:2]], []
+        for group in map(self._file.metadata.row_group, range(self._file.num_row_groups)):
+            chrom, pos = (group.column(place).statistics for place in places)
+            bounds.append((chrom.min, chrom.max, pos.min, pos.max, group.num_rows))
+        return bounds
+
+    def _within(self, chrom: str, first: np.ndarray, last: np.ndarray) -> pa.Table:
+        parts = [self._file.schema_arrow.empty_table()]
+        for number, (start, end, low, high, _) in enumerate(self._bounds):
+            if start <= chrom <= end and (is_near := (first <= high) & (last >= low)).any():
+                rows = self._group(number)
+                if start != end:
+                    rows = rows.filter(pc.equal(rows["chrom"], chrom))
+                hits = pairs_within(rows["pos"].to_numpy(), first[is_near], last[is_near])[1]
+                parts.append(rows.take(np.unique(hits)))
+        return pa.concat_tables(parts)
+
+    def _group(self, number: int) -> pa.Table:
+        if self._last_group[0] != number:  # One answer asks about the same place several times.
+            with self._undamaged():
+                self._last_group = number, self._file.read_row_group(number, use_threads=False)
+        return self._last_group[1]
+
+    @contextmanager
+    def _undamaged(self) -> Iterator[None]:
+        try:
+            yield
+        except (pa.ArrowInvalid, OSError) as error:
+            raise InputError(f"{self.path} is damaged ({error}). Build it again.") from error
 
 
 def _portable(file: Path, folder: Path) -> str:

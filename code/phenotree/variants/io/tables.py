@@ -1,4 +1,4 @@
-"""The rows of a VEP, CADD or dbNSFP table, or of a plain table of variants."""
+"""The rows of a table of variants: plain, a score's, or in one of the dialects."""
 
 import re
 from pathlib import Path
@@ -8,12 +8,13 @@ import pandas as pd
 
 from phenotree.core.errors import InputError, listing
 from phenotree.variants.io.alleles import split_alleles
-from phenotree.variants.io.clinvar import label_of
-from phenotree.variants.io.columns import KEY, by_distinct, column, extract, variant_name
+from phenotree.variants.io.builds import common_build
+from phenotree.variants.io.clinvar import clinvar_names, label_of, read_clinvar, read_rsids
+from phenotree.variants.io.columns import KEY, by_distinct, column, variant_name
+from phenotree.variants.io.dialects import build_of_cells, dialect_of
 from phenotree.variants.io.effects import EFFECT_FIELDS, GENE_FIELDS, read_effects
-from phenotree.variants.io.scanning import TabFile
+from phenotree.variants.io.scanning import TabFile, info_fields
 from phenotree.variants.io.scores import numbers, read_scores, score_names, with_missing
-from phenotree.variants.io.vcf import info_fields
 
 _KEY_NAMES = {
     "chrom": ["chrom", "chr", "chromosome", "hg19_chr"],
@@ -22,7 +23,15 @@ _KEY_NAMES = {
     "alt": ["alt"],
 }
 _HG19 = ["hg19_chr", "hg19_pos(1-based)"]
-_VEP_KEY = ["Uploaded_variation", "Location", "Allele"]
+_BUILDS = ["ncbi_build", "genome"]
+# Our names for what identifies a row, and for what a sample's call adds to it.
+_CALLS = {
+    "id": "id",
+    "rsid": "id",
+    "filter": "FILTER",
+    "sample": "carriers",
+    "zygosity": "zygosity",
+}
 _LABELS, _STARS = ["label", "binarized_label", "pathogenic"], ["stars", "review_stars"]
 # VEP's names for what people also type by hand, in another case or with spaces.
 _OFTEN_TYPED = [
@@ -39,8 +48,11 @@ class TableReader:
     def __init__(self, file: TabFile, build: str | None = None) -> None:
         self.path, self.build = file.path, file.build
         names = {name.lower(): name for name in reversed(file.columns)}
-        self.is_vep_output = set(_VEP_KEY) <= set(file.columns)
-        self.key = KEY if self.is_vep_output else [self._find(role, names) for role in KEY]
+        self.header, self.dialect = file.header, dialect_of(file.columns)
+        self.key = KEY if self.dialect else [self._find(role, names) for role in KEY]
+        self.build_column = next((names[name] for name in _BUILDS if name in names), None)
+        if stated := dict(zip(file.columns, file.first, strict=False)).get(self.build_column or ""):
+            self._check_build(pd.Series([stated]))
         # dbNSFP 2 is on GRCh37. Later ones are on GRCh38, and give GRCh37's places beside.
         self.is_lifted = False
         if self.key[1] in ("pos(1-coor)", _HG19[1]):
@@ -55,14 +67,18 @@ class TableReader:
             for role in (_LABELS, _STARS)
         )
         described = [found[1] for line in file.header if (found := re.match(r"## (\S+) : ", line))]
-        known = {*EFFECT_FIELDS, *score_names([*file.columns, *described]), "REF_ALLELE"}
+        self.names = [*file.columns, *described]
+        self.clinvar = clinvar_names(self.names)
+        known = {*EFFECT_FIELDS, *score_names(self.names), *self.clinvar, "REF_ALLELE"}
+        if "GerpRSpval" in file.columns or "GerpS" in file.columns:  # CADD's, of a whole element.
+            typed.pop("gerprs", None)
         self.extras = [n for n in described if n in known and n not in file.columns]
         # "Gene" and "GENE" are symbols too, unless a field for symbols makes them identifiers.
         plain = {"gene": GENE_FIELDS, "consequence": ["Consequence", "consequence"]}
         self.respelled = {
             names[ours]: ours
             for ours, fields in plain.items()
-            if ours in names and not self.is_vep_output and set(fields).isdisjoint(file.columns)
+            if ours in names and not self.dialect and set(fields).isdisjoint(file.columns)
         }
         self.respelled |= {
             typed[key]: name
@@ -71,7 +87,20 @@ class TableReader:
             and typed[key] not in known
             and name not in file.columns
         }
-        known |= {*self.respelled, *self.key, *_VEP_KEY, "Extra", str(self.label), str(self.stars)}
+        self.respelled |= {names[n]: ours for n, ours in _CALLS.items() if n in names}
+        if "id" in names and "rsid" in names:
+            del self.respelled[names["rsid"]]
+        if self.dialect:
+            self.respelled |= {names[mark.lower()]: mark for mark in self.dialect.marks}
+            known |= {
+                n for n in file.columns if re.fullmatch(self.dialect.others, n, re.IGNORECASE)
+            }
+        known |= {
+            *self.respelled,
+            *self.key,
+            *map(str, [self.label, self.stars, self.build_column]),
+        }
+        self.names += self.respelled.values()
         self.wanted = [
             name
             for name in dict.fromkeys(file.columns)
@@ -79,43 +108,55 @@ class TableReader:
         ]
 
     def located(self, piece: pd.DataFrame) -> pd.DataFrame:
-        """Return the rows that have a place, with the columns of `key`."""
-        if not self.is_vep_output:
-            return piece[piece[self.key[1]] != "."] if self.key[1] == _HG19[1] else piece
+        """Return the rows with the columns of `key`. One that has no place is put at position 0."""
+        piece = piece.rename(columns=self.respelled)
+        if self.build_column:
+            self._check_build(piece[self.build_column])
         if "Extra" in piece:
             extras = info_fields(piece["Extra"], self.extras, np.arange(len(piece)))
             piece = piece.join(extras.fillna("").set_axis(piece.index))
-        ref = with_missing(column(piece, "REF_ALLELE", "str").replace("-", "_")).replace("_", "-")
-        ref = ref.fillna(extract(piece["Uploaded_variation"], r"_\d+_(?P<x>[ACGT]+|-)/"))
-        if ref.isna().any():
-            raise InputError(
-                f"{self.path} does not give the REF of {piece['Location'][ref.isna()].iloc[0]}. "
-                "Run VEP with --vcf, or with --show_ref_allele."
-            )
-        return piece.assign(
-            chrom=extract(piece["Location"], "^(?P<x>[^:]+)"),
-            pos=extract(piece["Location"], r":(?P<x>[^-]+)").fillna(""),
-            ref=ref,
-            alt=piece["Allele"],
-        )
+        if self.key[1] == _HG19[1]:
+            piece = piece.assign(**{_HG19[1]: piece[_HG19[1]].replace(".", "0")})
+        return self.dialect.convert(piece, self.path) if self.dialect else piece
 
-    def read(self, piece: pd.DataFrame, skipped: dict[str, int]) -> pd.DataFrame:
-        """Return a row for each transcript of each variant, given rows from `located`."""
-        alleles = split_alleles(piece, self.key, self.path, skipped)
+    def read(self, piece: pd.DataFrame) -> pd.DataFrame:
+        """Return a row for each transcript of each allele, given rows from `located`."""
+        alleles = split_alleles(piece, self.key, self.path, may_lack_anchor=bool(self.dialect))
+        if self.key[1] == _HG19[1]:
+            alleles.loc[alleles["pos"] == 0, "problem"] = f"there is no position on {self.build}"
         fields = piece.iloc[alleles["record"]].reset_index(drop=True)
-        fields = fields.rename(columns=self.respelled)
         for name in score_names(fields):
             if (odd := fields[name][fields[name].str.fullmatch(r"-?\d+,\d+")]).size:
                 raise InputError(
                     f"{self.path}: {name} holds {odd.iloc[0]!r}, which may be one number or two. "
                     "Write decimals with a point."
                 )
-        table = alleles[KEY].join([read_effects(fields), read_scores(fields, self.path)])
+        chrom, pos, ref = (fields[name] for name in self.key[:3])
+        ids = with_missing(column(fields, "id", "str"))
+        table = alleles[[*KEY, "record", "problem"]].assign(
+            id=ids,
+            input=fields.get("input", chrom + ":" + pos + " " + ref + ">" + alleles["alt"]),
+            filter=with_missing(column(fields, "FILTER", "str")),
+            rsid=read_rsids(ids),
+            **{
+                name: with_missing(fields[name])
+                for name in ("carriers", "zygosity")
+                if name in fields
+            },
+        )
+        table = table.join([read_effects(fields), read_scores(fields, self.path)])
+        if self.clinvar:
+            record = read_clinvar(fields[list(self.clinvar)].rename(columns=self.clinvar))
+            table = table.join(record[record.columns.difference(table.columns, sort=False)])
         if self.label:
             table["label"] = _labels(fields[self.label], table, self.path)
         if self.stars:
             table["stars"] = numbers(fields[self.stars], self.path)
         return table
+
+    def _check_build(self, cells: pd.Series) -> None:
+        stated = build_of_cells(cells, self.path)
+        self.build = common_build({str(self.path): self.build, f"its {self.build_column}": stated})
 
     def _find(self, role: str, names: dict[str, str]) -> str:
         for name in _KEY_NAMES[role]:

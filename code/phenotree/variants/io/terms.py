@@ -1,7 +1,12 @@
-"""Consequence terms of VEP, SnpEff, bcftools, CADD and ClinVar, in one vocabulary."""
+"""Consequence terms of VEP, SnpEff, bcftools, CADD, ClinVar, MAF and ANNOVAR, in one vocabulary."""
 
 import re
 from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from phenotree.variants.io.columns import by_distinct
 
 #: Sequence Ontology terms, most severe first, in Ensembl's order.
 TERMS = [
@@ -35,6 +40,39 @@ _SPELLINGS = {term.lower().removesuffix("_variant"): term for term in TERMS} | {
     "regulatory": "regulatory_region_variant",
     "tf_binding_site": "regulatory_region_variant",
     "intergenic_region": "intergenic_variant",
+    # MAF
+    "missense_mutation": MISSENSE,
+    "nonsense_mutation": "stop_gained",
+    "nonstop_mutation": "stop_lost",
+    "silent": "synonymous_variant",
+    "frame_shift_del": "frameshift_variant",
+    "frame_shift_ins": "frameshift_variant",
+    "in_frame_del": "inframe_deletion",
+    "in_frame_ins": "inframe_insertion",
+    "translation_start_site": "start_lost",
+    "5'utr": "5_prime_UTR_variant",
+    "3'utr": "3_prime_UTR_variant",
+    "5'flank": "upstream_gene_variant",
+    "3'flank": "downstream_gene_variant",
+    "rna": "non_coding_transcript_exon_variant",
+    "igr": "intergenic_variant",
+    # ANNOVAR
+    "nonsynonymous_snv": MISSENSE,
+    "synonymous_snv": "synonymous_variant",
+    "stopgain": "stop_gained",
+    "stoploss": "stop_lost",
+    "startloss": "start_lost",
+    "frameshift_deletion": "frameshift_variant",
+    "frameshift_insertion": "frameshift_variant",
+    "frameshift_substitution": "frameshift_variant",
+    "nonframeshift_deletion": "inframe_deletion",
+    "nonframeshift_insertion": "inframe_insertion",
+    "nonframeshift_substitution": "protein_altering_variant",
+    "utr5": "5_prime_UTR_variant",
+    "utr3": "3_prime_UTR_variant",
+    "intronic": "intron_variant",
+    "ncrna_intronic": "intron_variant",
+    "ncrna_exonic": "non_coding_transcript_exon_variant",
 }
 
 
@@ -49,6 +87,11 @@ def standard_terms(text: str) -> str | None:
 
 def most_severe(terms: str) -> str:
     return terms.partition("&")[0]
+
+
+def severity(consequences: pd.Series) -> np.ndarray:
+    """Rank consequences from 0, the most severe. A missing one comes last."""
+    return by_distinct(consequences, RANK.get, "float32").fillna(len(RANK)).to_numpy()
 
 
 def plain_term(term: str) -> str:

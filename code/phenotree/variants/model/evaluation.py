@@ -16,10 +16,12 @@ from phenotree.stats.estimates import auc
 from phenotree.stats.logistic import log_loss
 from phenotree.stats.metrics import mcc, reliability
 from phenotree.variants.io.columns import SOURCES, has_any
+from phenotree.variants.model.calls import CALLS, calls_of, supported_calls
 from phenotree.variants.model.evidence import EVIDENCE
 from phenotree.variants.model.features import TIERS, is_missense, theme_of
-from phenotree.variants.model.pathogenicity import PathogenicityModel, calls_of, training_rows
-from phenotree.variants.model.predictor import possible_tiers
+from phenotree.variants.model.pathogenicity import PathogenicityModel, training_rows
+from phenotree.variants.model.predictor import DEFAULT_PRIOR, possible_tiers
+from phenotree.variants.model.support import kinds_of
 from phenotree.variants.model.training import gene_folds
 
 BY_GENE, AT_RANDOM, ALL_SOURCES = "by gene", "at random", "none"
@@ -28,7 +30,7 @@ _TESTED_ABSENT = ["conservation", "spliceai", "gnomad", "constraint"]
 
 @dataclass(frozen=True)
 class Evaluation:
-    #: The labelled variants, with each one's fold by gene and held-out PP3/BP4 evidence.
+    #: The labelled variants, with each one's fold by gene, and held-out calls and PP3/BP4.
     variants: pd.DataFrame
     #: Held-out probabilities. Columns are (model, folds, source absent at prediction time).
     chances: pd.DataFrame
@@ -63,6 +65,17 @@ class Evaluation:
             rows.append(row)
         return pd.DataFrame(rows).sort_values("variants", ascending=False)
 
+    def by_call(self) -> pd.DataFrame:
+        """Count the calls at the default prior, and the wrong ones, by model and consequence."""
+        kinds, rows = kinds_of(self.variants), []
+        for tier in self.tiers:
+            for kind, places in self.variants.groupby(kinds).indices.items():
+                calls, labels = self.variants[f"{tier}_call"].iloc[places], self.labels[places]
+                counts = {call: int((calls == call).sum()) for call in CALLS}
+                wrong = int((calls == np.where(labels, "benign", "pathogenic")).sum())
+                rows.append({"model": tier, "consequence": kind, **counts, "wrong": wrong})
+        return pd.DataFrame(rows)
+
     def by_evidence(self) -> pd.DataFrame:
         """Return the likelihood ratio that each PP3/BP4 strength really had in held-out genes."""
         rated = self.variants.dropna(subset="evidence")
@@ -81,6 +94,7 @@ class _HeldOut(NamedTuple):
     chances: dict[str, np.ndarray]
     rises: dict[str, float]
     evidence: pd.Series | None
+    calls: pd.Series | None
 
 
 def evaluate(
@@ -122,7 +136,7 @@ def evaluate(
     folds = [fold for scheme in schemes for fold in folds_from(splits[scheme[1]], scheme)]
     tried = cross_validate(partial(_try, table, seed), folds, n_jobs=None)
     chances: dict[tuple[str, str, str], np.ndarray] = {}
-    evidence, importance = np.full(len(table), None), []
+    evidence, importance, calls = np.full(len(table), None), [], {}
     for tier, split in schemes:
         own = tried.of((tier, split))
         predicted = own.out_of_fold(lambda found: pd.DataFrame(found.chances))
@@ -132,8 +146,10 @@ def evaluate(
             importance += [(tier, fold.number, *rise) for rise in found.rises.items()]
         if own.results[0].evidence is not None:
             evidence = own.out_of_fold(lambda found: found.evidence)
+        if split == BY_GENE:
+            calls[f"{tier}_call"] = own.out_of_fold(lambda found: found.calls)
     return Evaluation(
-        table.assign(fold=splits[BY_GENE], evidence=pd.array(evidence, dtype="str")),
+        table.assign(**calls, fold=splits[BY_GENE], evidence=pd.array(evidence, dtype="str")),
         pd.DataFrame(chances),
         pd.DataFrame(importance, columns=["model", "fold", "features", "rise"]),
     )
@@ -171,13 +187,16 @@ def _try(table: pd.DataFrame, seed: int | None, fold: Fold) -> _HeldOut:
     test = table[fold.is_test]
     chances = {ALL_SOURCES: model.predict_proba(test)[:, 1]}
     if split != BY_GENE:
-        return _HeldOut(chances, {}, None)
+        return _HeldOut(chances, {}, None, None)
     for source in _TESTED_ABSENT:
         if source in TIERS[tier] and has_any(table, SOURCES[source]).any():
             given = test.drop(columns=SOURCES[source], errors="ignore")
             chances[source] = model.predict_proba(given)[:, 1]
     rises = _importance(model, test, stream(seed, "shuffles", fold.number))
-    return _HeldOut(chances, rises, model.evidence(test) if tier == "sequence" else None)
+    evidence = model.evidence(test) if tier == "sequence" else None
+    return _HeldOut(
+        chances, rises, evidence, supported_calls(*model.log_ratios(test), DEFAULT_PRIOR)
+    )
 
 
 def _auc(labels: np.ndarray, chances: np.ndarray) -> float:

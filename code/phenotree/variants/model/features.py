@@ -42,6 +42,7 @@ _THEMES = {
     "gnomAD": "gnomad_.*",
     "CADD": "cadd_.*",
     "missense scores": "sift|polyphen|revel|mpc.*",
+    "AlphaMissense": "alphamissense",
 }
 # These learned from labels such as ClinVar's, or from other predictors.
 _METAPREDICTORS = (

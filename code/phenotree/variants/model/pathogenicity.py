@@ -1,5 +1,6 @@
 """A calibrated gradient-boosting model of pathogenicity."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
@@ -14,7 +15,8 @@ from phenotree.core.seeds import stream
 from phenotree.stats.logistic import fit_logistic
 from phenotree.storage.archive import storable, write_archive
 from phenotree.variants.io.columns import SEQUENCE_SOURCES, column, has_any
-from phenotree.variants.model.evidence import evidence_of, evidence_thresholds
+from phenotree.variants.model.calls import calls_of
+from phenotree.variants.model.evidence import HeldOut, evidence_of, evidence_thresholds
 from phenotree.variants.model.features import (
     TIERS,
     cohort_features,
@@ -24,6 +26,7 @@ from phenotree.variants.model.features import (
     theme_of,
     varies,
 )
+from phenotree.variants.model.support import measure_support, supported_log_ratio
 from phenotree.variants.model.training import (
     boost_by_gene,
     draw_rows,
@@ -33,7 +36,6 @@ from phenotree.variants.model.training import (
 
 #: Changes whenever a feature's meaning does, since the archive's own version cannot know of that.
 MODEL_VERSION = 1
-BENIGN_BELOW, PATHOGENIC_ABOVE = 0.25, 0.75
 FEWEST_GENES, _FEWEST_IN_CLASS = 10, 50
 
 
@@ -41,7 +43,7 @@ FEWEST_GENES, _FEWEST_IN_CLASS = 10, 50
     "PathogenicityModel",
     "tier random_state",
     fitted="""format_version_ features_ prevalence_ n_variants_ n_genes_ build_ booster_ slope_
-    intercept_ evidence_thresholds_ evidence_sources_""",
+    intercept_ evidence_thresholds_ evidence_sources_ support_""",
 )
 class PathogenicityModel(BaseEstimator):
     """Histogram gradient boosting, calibrated on genes that the trees did not see.
@@ -100,26 +102,66 @@ class PathogenicityModel(BaseEstimator):
         self.prevalence_, self.n_variants_ = float(labels.mean()), len(labels)
         self.n_genes_, self.build_ = int(genes.max()) + 1, variants.attrs.get("build")
         labels, genes = labels[rows], genes[rows]
-        self.booster_, scores = boost_by_gene(features[names], labels, weights, genes, rng)
+        self.booster_, held_out = boost_by_gene(features[names], labels, weights, genes, rng)
+        scores = held_out(np.arange(len(drawn)), features[names].to_numpy())
         held = ~np.isnan(scores)
         platt = fit_logistic(scores[held, None], labels[held], ridge=1.0, weights=weights[held])
         # Trees that do worse than chance on other genes are ignored, never read backwards.
         self.slope_ = max(float(platt.coefficients[0]), 0.0)
         self.intercept_ = float(platt.intercept if self.slope_ else logit(self.prevalence_))
+        whole = np.flatnonzero(held & ~is_masked)
+        log_odds = self.slope_ * scores + self.intercept_
+        self._fit_evidence(
+            drawn.iloc[whole],
+            HeldOut(log_odds, labels, weights, genes).take(whole),
+            lambda places, values: self.slope_ * held_out(whole[places], values) + self.intercept_,
+            rng,
+        )
+        return self
+
+    def _fit_evidence(
+        self,
+        variants: pd.DataFrame,
+        held: HeldOut,
+        score: Callable[[np.ndarray, np.ndarray], np.ndarray],
+        rng: np.random.Generator,
+    ) -> None:
+        """Find what held-out genes support: PP3 and BP4 strengths, and the ratios behind calls."""
         self.evidence_thresholds_: dict[str, float] = {}
         self.evidence_sources_: list[str] = []
-        missense = held & ~is_masked & is_missense(drawn)
+        missense = is_missense(variants)
         if self.tier == "sequence" and missense.any():  # Frequency is evidence of its own in ACMG.
-            log_odds = self.slope_ * scores[missense] + self.intercept_
-            self.evidence_thresholds_ = evidence_thresholds(
-                log_odds, labels[missense], weights[missense], genes[missense], rng
-            )
+            self.evidence_thresholds_ = evidence_thresholds(held.take(missense), rng)
             self.evidence_sources_ = [
                 source
                 for source, columns in SEQUENCE_SOURCES.items()
-                if has_any(drawn[missense], columns).mean() > 0.5
+                if has_any(variants[missense], columns).mean() > 0.5
             ]
-        return self
+        sources, whole = TIERS[self.tier], self.features(variants).to_numpy()
+        changes = {}  # For each source: the features that come from it, and their values without.
+        for source, columns in sources.items():
+            if has_any(variants, columns).any():
+                values = self.features(variants.drop(columns=columns, errors="ignore")).to_numpy()
+                is_changed = ~((values == whole) | np.isnan(whole)).all(axis=0)
+                changes[source] = is_changed, values[:, is_changed]
+
+        def score_with(rows: np.ndarray, given: list[str]) -> np.ndarray:
+            values = whole[rows]
+            for source in changes.keys() - given:
+                values[:, changes[source][0]] = changes[source][1][rows]
+            return score(rows, values)
+
+        self.support_: pd.DataFrame | None = measure_support(
+            variants, held, sources, score_with, rng
+        )
+
+    def log_ratios(self, variants: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """Return the log likelihood ratio, and the one that held-out genes support (or 0)."""
+        log_odds = self.decision_function(variants)
+        own = log_odds - logit(self.prevalence_)
+        if self.support_ is None:  # A model of format version 1 takes its own word.
+            return own, own
+        return own, supported_log_ratio(self.support_, variants, TIERS[self.tier], log_odds)
 
     def decision_function(self, variants: pd.DataFrame) -> np.ndarray:
         """Return calibrated log-odds, or NaN for a variant whose consequence is not known."""
@@ -170,12 +212,6 @@ class PathogenicityModel(BaseEstimator):
 
     def save(self, path: str | Path) -> None:
         write_archive(path, self)
-
-
-def calls_of(chances: np.ndarray) -> np.ndarray:
-    calls = np.where(np.isnan(chances), None, "ambiguous")  # type: ignore[call-overload]
-    calls[chances > PATHOGENIC_ABOVE], calls[chances < BENIGN_BELOW] = "pathogenic", "benign"
-    return calls
 
 
 def training_rows(variants: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

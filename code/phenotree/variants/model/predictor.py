@@ -9,9 +9,10 @@ from scipy.special import expit, logit
 
 from phenotree.core.errors import check_number
 from phenotree.storage.archive import read_archive, storable, write_archive
-from phenotree.variants.io.columns import column, has_any
+from phenotree.variants.io.columns import SOURCES, column, has_any
+from phenotree.variants.model.calls import supported_calls, why_ambiguous
 from phenotree.variants.model.features import cohort_features, terms_of, varies
-from phenotree.variants.model.pathogenicity import PathogenicityModel, calls_of
+from phenotree.variants.model.pathogenicity import PathogenicityModel
 from phenotree.variants.model.reasons import leading_reasons
 
 #: The proportion of rare missense variants in disease genes that are pathogenic (Pejaver 2022).
@@ -54,6 +55,11 @@ class Predictor:
     def sequence(self) -> PathogenicityModel:
         return self.models_["sequence"]
 
+    @property
+    def checks_calls(self) -> bool:
+        """False for models saved in format version 1, whose calls no held-out genes checked."""
+        return self.sequence.support_ is not None
+
     def route(self, variants: pd.DataFrame) -> np.ndarray:
         """Name each variant's model: full if gnomAD was consulted for it or it has a score."""
         tiers = np.full(len(variants), "sequence", dtype=object)
@@ -68,7 +74,8 @@ class Predictor:
         """Return call, probability, likelihood ratio, model, PP3/BP4 and reasons for each variant.
 
         The call and the probability assume `prior`, the proportion of pathogenic variants among
-        those asked about (by default 0.0441). The likelihood ratio does not depend on it.
+        those asked about (by default 0.0441). The likelihood ratio does not depend on it. A call
+        needs a ratio that held-out genes support. Otherwise `note` says which source would help.
         """
         prior = checked_prior(prior)
         starts = range(0, max(len(variants), 1), _ROWS_AT_ONCE)
@@ -84,27 +91,32 @@ class Predictor:
 
     def _predict(self, variants: pd.DataFrame, prior: float, reasons: bool) -> pd.DataFrame:
         tiers = self.route(variants)
-        log_ratio = np.full(len(variants), np.nan)
-        why = np.where(pd.isna(tiers), NO_CONSEQUENCE, "").astype(object)
+        log_ratio, supported = np.full((2, len(variants)), np.nan)
+        why = pd.Series(
+            pd.array(["", NO_CONSEQUENCE], dtype="str").take(pd.isna(tiers).astype(int))
+        )
         for tier, model in self.models_.items():
-            if len(own := variants[tiers == tier]):
-                log_ratio[tiers == tier] = model.decision_function(own) - logit(model.prevalence_)
+            if (is_own := tiers == tier).any():
+                own = variants if is_own.all() else variants[is_own]
+                log_ratio[is_own], supported[is_own] = model.log_ratios(own)
                 if reasons:
-                    why[tiers == tier] = leading_reasons(own, model.contributions(own))
-        chance = expit(log_ratio + logit(prior))
-        calls = calls_of(chance)
-        # Under a low prior, a variant whose own features point to harm would be called benign.
-        calls[(log_ratio > 0) & (calls == "benign")] = "ambiguous"
-        calls[(log_ratio < 0) & (calls == "pathogenic")] = "ambiguous"
+                    why[is_own] = leading_reasons(own, model.contributions(own))
+        calls = supported_calls(log_ratio, supported, prior)
+        notes = column(calls.to_frame(), "note", "str")
+        if self.checks_calls and (is_open := (calls == "ambiguous").to_numpy()).any():
+            features = [name for model in self.models_.values() for name in model.features_]
+            learned = [name for name, columns in SOURCES.items() if set(columns) & set(features)]
+            notes = why_ambiguous(variants[is_open], learned).set_axis(np.flatnonzero(is_open))
         result = {
-            "call": pd.array(calls, dtype="str"),
-            "probability": chance,
+            "call": calls.array,
+            "probability": expit(log_ratio + logit(prior)),
             "likelihood_ratio": np.exp(log_ratio),
             "prior": prior,
             "training_prevalence": self.sequence.prevalence_,
             "model": pd.array(tiers, dtype="str"),
             "evidence": self.sequence.evidence(variants).array,
-            "reasons": pd.array(why, dtype="str"),
+            "reasons": why.array,
+            "note": notes.reindex(calls.index).array,
         }
         return pd.DataFrame(result, variants.index)
 

@@ -26,6 +26,7 @@ _WORDINGS = {
     "regional constraint": ["CCR percentile {ccr_pct:.0f}"],
     "gnomAD": ["gnomAD frequency {gnomad_af:.2g}"],
     "CADD": ["CADD {cadd_phred:.3g}", "raw CADD {cadd_raw:.2g}"],
+    "AlphaMissense": ["AlphaMissense {alphamissense:.2f}"],
     "missense scores": [
         "missense scores, REVEL {revel:.2f}",
         "missense scores, PolyPhen {polyphen:.2f}",

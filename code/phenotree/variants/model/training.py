@@ -1,7 +1,7 @@
 """Draw the rows that a model learns from, and boost trees on them with whole genes held out."""
 
 import re
-from operator import itemgetter
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -33,7 +33,9 @@ _SETTINGS: dict[str, Any] = {
 }
 _SETTINGS_FOR_MANY = {"feature_fraction": 0.7, "extra_trees": False}
 # More of these never speaks for benign.
-_RISING = re.compile("phylop|phastcons|gerp|aa_grantham|spliceai_(..|max)|cadd_.*|revel|polyphen")
+_RISING = re.compile(
+    "phylop|phastcons|gerp|aa_grantham|spliceai_(..|max)|cadd_.*|revel|polyphen|alphamissense"
+)
 
 
 def gene_groups(variants: pd.DataFrame) -> np.ndarray:
@@ -96,8 +98,9 @@ def boost_by_gene(
     weights: np.ndarray,
     genes: np.ndarray,
     rng: np.random.Generator,
-) -> tuple[Booster, np.ndarray]:
-    """Return a booster, and each row's log-odds from one that never saw its gene (or NaN).
+) -> tuple[Booster, Callable[[np.ndarray, np.ndarray], np.ndarray]]:
+    """Return a booster, and a function from rows and their features to the log-odds of a booster
+    that never saw their gene (or NaN).
 
     With many rows, one held-out sixth is ample for stopping and calibration. With few, every
     third is held out in turn. The booster is then fitted on all.
@@ -111,18 +114,24 @@ def boost_by_gene(
     settings["monotone_constraints"] = [int(bool(_RISING.fullmatch(name))) for name in features]
     everything = lightgbm.Dataset(rows, labels, weight=weights, params=settings).construct()
 
-    def boost(fold: Fold) -> tuple[np.ndarray, int]:
+    def boost(fold: Fold) -> Booster:
         training, validation = (
             everything.subset(np.flatnonzero(part).tolist())
             for part in (~fold.is_test, fold.is_test)
         )
         stop = lightgbm.early_stopping(_PATIENCE, verbose=False, min_delta=1e-5)
-        booster = lightgbm.train(settings, training, _MOST_ROUNDS, [validation], callbacks=[stop])
-        scores = booster.predict(rows[fold.is_test], raw_score=True)
-        return np.asarray(scores), booster.best_iteration
+        return lightgbm.train(settings, training, _MOST_ROUNDS, [validation], callbacks=[stop])
 
     folds = folds_from(gene_folds(genes, 6 if is_large else 3, rng))
     tried = cross_validate(boost, folds[:1] if is_large else folds)
+
+    def held_out(places: np.ndarray, values: np.ndarray) -> np.ndarray:
+        scores = np.full(len(places), np.nan)
+        for fold, booster in zip(tried.folds, tried.results, strict=True):
+            if (is_own := fold.is_test[places]).any():
+                scores[is_own] = booster.predict(values[is_own], raw_score=True)
+        return scores
+
     # More rows bear a few more rounds.
-    rounds = max(1, round(1.15 * np.mean([best for _, best in tried.results])))
-    return lightgbm.train(settings, everything, rounds), tried.out_of_fold(itemgetter(0))
+    rounds = max(1, round(1.15 * np.mean([booster.best_iteration for booster in tried.results])))
+    return lightgbm.train(settings, everything, rounds), held_out

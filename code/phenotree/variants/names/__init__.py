@@ -1,0 +1,1 @@
+"""From any name of a variant to its position and alleles."""
