@@ -27,4 +27,4 @@ def test_a_study_that_lacks_one_of_its_sources_is_skipped(monkeypatch, tmp_path)
     pt.datasets.CATALOGUE["capice"].path.touch()
     chosen, absent = select_studies([], None, "trajectories")
     assert [study.name for study in chosen if "variants" in study.name] == ["variants_simulated"]
-    assert any("gnomad_constraint" in line for line in absent)
+    assert "need a download" in absent[-1]
