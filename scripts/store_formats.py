@@ -91,6 +91,13 @@ def subtypes(_: Path) -> Saved:
     yield "subtypes", model, ("model.transform(patients)", "model.subtypes_")
 
 
+@recipe(since=2)
+def risk(_: Path) -> Saved:
+    model = pt.TrajectoryModel(id="pid", outcomes=["died"], time="years", ignore=["status"])
+    asked = ("model.predict(patients)", "model.explain(patients)")
+    yield "risk", model.set_params(n_nodes=3).fit(cohort()).risk_, asked
+
+
 @recipe(since=1)
 def tree(_: Path) -> Saved:
     roles = partial(pt.TrajectoryModel, id="pid", outcomes=["died"], ignore=["status"])

@@ -11,16 +11,16 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from phenotree.core.errors import InputError, check_choice, check_number
-from phenotree.stats.estimates import Z95
 from phenotree.storage.archive import read_archive, storable, write_archive
 from phenotree.tables.cohort import Cohort
-from phenotree.tables.io.reading import as_table
 from phenotree.tables.kinds import KindSpec
 from phenotree.tables.roles import as_list
 from phenotree.trajectories.describe.subtypes import subtype_table
 from phenotree.trajectories.fit.chain import Chain
 from phenotree.trajectories.fit.roots import RootRule, find_controls, node_means
 from phenotree.trajectories.fit.screening import Rows, screen
+from phenotree.trajectories.placing import placed_rows
+from phenotree.trajectories.risk.model import RiskModel, risk_variables
 from phenotree.trajectories.validate.stability import (
     RefitInputs,
     Stability,
@@ -44,7 +44,7 @@ type Table = pd.DataFrame | Cohort
     min_segment_size root random_state""",
     fitted=[
         "follow_up_ screening_ quantifier_",
-        "imputer_",
+        "imputer_ risk_",
         "geometry_",
         "root_rule_ routes_ far_distance_ edge_shares_=edge_proportions_ parts_ node_risks_"
         " subtypes_",
@@ -102,6 +102,8 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         Which columns shape the tree, and why the others do not.
     quantifier_, imputer_
         The fitted steps from raw rows to complete scores.
+    risk_
+        The model behind `risk`, or None without an outcome.
     geometry_
         The space, the subtypes in it, and the tree before it is rooted.
     routes_
@@ -224,9 +226,11 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         return self
 
     def fit_imputer(self, table: Table) -> Self:
-        """Learn to impute the missing values."""
-        codes = self.fitting_rows(table)[0]
+        """Learn what needs no tree: to impute the missing values, and the risk."""
+        cohort = self.read(table)
+        codes = self.fitting_rows(cohort)[0]
         self.imputer_ = self._chain.impute(self.screening_.schema, codes).fit_skips(codes)
+        self.risk_ = RiskModel.fit(cohort, risk_variables(self.screening_), self.random_state)
         return self
 
     def fit_tree(self, table: Table) -> Self:
@@ -279,45 +283,18 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         The result has the table's index. `docs/api.md` describes its columns.
         """
         self._check_fitted()
-        routes = self.routes_
-        schema, embedding = self.screening_.schema, self.geometry_.embedding
-        codes = self._encode(table)
-        table = table.table if isinstance(table, Cohort) else as_table(table)
-        missing = np.isnan(codes)
-        points, left_over = embedding.embed(codes)
-        position = self.geometry_.place(routes, points, missing)
-        projection = position.projection
-        margin = Z95 * np.sqrt(
-            position.pseudotime_variance
-            + np.einsum("ij,j->i", missing, embedding.missing_variances)
-        )
-        distance = np.sqrt(projection.distance**2 + left_over)
-        has_subtypes = len(self.subtypes_) > 1
-        placed = {
-            "subtype": self.subtypes_.index.array[(position.segment - 1) * has_subtypes],
-            "subtype_probability": position.chances.max(axis=1) if has_subtypes else 1.0,
-            "segment": position.segment,
-            "trajectories": pd.array(routes.edge_trajectories(), dtype="str")[projection.edge],
-            "node": projection.nodes(routes.skeleton),
-            "pseudotime": position.pseudotime,
-            "pseudotime_low": np.maximum(position.pseudotime - margin, 0),
-            "pseudotime_high": np.minimum(position.pseudotime + margin, routes.depths.max()),
-            "distance": distance,
-        }
-        if len(routes.segments) == 1:
-            placed["stage"] = self.parts_.edge_segments[projection.edge]
-        if self.node_risks_ is not None:
-            placed["risk"] = projection.interpolate(routes.skeleton, self.node_risks_)
-        placed |= {
-            f"p_segment_{number}": position.chances[:, number - 1] for number in routes.segments
-        }
-        placed |= {
-            "missing": missing.mean(axis=1),
-            "too_incomplete": ~self.screening_.fits(codes),
-            "unrecognised_values": schema.unrecognised(table, codes).any(axis=1),
-            "far_from_tree": (distance > self.far_distance_) | schema.clipped(codes).any(axis=1),
-        }
-        return pd.DataFrame(placed, index=table.index)
+        return placed_rows(self, table)
+
+    def explain_risk(self, table: Table) -> pd.DataFrame:
+        """Return how much each variable raises each row's risk above the average patient's.
+
+        The result has the table's index and a column for each variable. It is in log-odds, or in
+        the units of an outcome that is an amount. See `docs/risk.md`.
+        """
+        self._check_fitted()
+        if self.risk_ is None:
+            raise InputError("This model has no risk from its variables. Refit it with an outcome.")
+        return self.risk_.explain(table)
 
     def structure_test(
         self, table: Table, *, n_null: int = 99, n_jobs: int | None = None

@@ -1,0 +1,55 @@
+"""The table that `TrajectoryModel.transform` returns."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from phenotree.stats.estimates import Z95
+from phenotree.tables.cohort import Cohort
+from phenotree.tables.io.reading import as_table
+
+if TYPE_CHECKING:
+    from phenotree.trajectories.model import Table, TrajectoryModel
+
+
+def placed_rows(model: TrajectoryModel, table: Table) -> pd.DataFrame:
+    """Place each row by itself, so that no other row of the table affects its answer."""
+    routes = model.routes_
+    schema, embedding = model.screening_.schema, model.geometry_.embedding
+    frame = table.table if isinstance(table, Cohort) else as_table(table)
+    codes = table.encode(schema) if isinstance(table, Cohort) else schema.encode(frame)
+    missing = np.isnan(codes)
+    points, left_over = embedding.embed(codes)
+    position = model.geometry_.place(routes, points, missing)
+    projection = position.projection
+    margin = Z95 * np.sqrt(
+        position.pseudotime_variance + np.einsum("ij,j->i", missing, embedding.missing_variances)
+    )
+    distance = np.sqrt(projection.distance**2 + left_over)
+    has_subtypes = len(model.subtypes_) > 1
+    placed = {
+        "subtype": model.subtypes_.index.array[(position.segment - 1) * has_subtypes],
+        "subtype_probability": position.chances.max(axis=1) if has_subtypes else 1.0,
+        "segment": position.segment,
+        "trajectories": pd.array(routes.edge_trajectories(), dtype="str")[projection.edge],
+        "node": projection.nodes(routes.skeleton),
+        "pseudotime": position.pseudotime,
+        "pseudotime_low": np.maximum(position.pseudotime - margin, 0),
+        "pseudotime_high": np.minimum(position.pseudotime + margin, routes.depths.max()),
+        "distance": distance,
+    }
+    if len(routes.segments) == 1:
+        placed["stage"] = model.parts_.edge_segments[projection.edge]
+    if model.risk_ is not None:
+        placed["risk"] = model.risk_.predict(table)
+    elif model.node_risks_ is not None:  # A model of format 1 knows risk by position alone.
+        placed["risk"] = projection.interpolate(routes.skeleton, model.node_risks_)
+    placed |= {f"p_segment_{number}": position.chances[:, number - 1] for number in routes.segments}
+    placed |= {
+        "missing": missing.mean(axis=1),
+        "too_incomplete": ~model.screening_.fits(codes),
+        "unrecognised_values": schema.unrecognised(frame, codes).any(axis=1),
+        "far_from_tree": (distance > model.far_distance_) | schema.clipped(codes).any(axis=1),
+    }
+    return pd.DataFrame(placed, index=frame.index)

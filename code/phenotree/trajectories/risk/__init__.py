@@ -1,0 +1,1 @@
+"""Risk from all the variables: an additive model, calibrated on held-out patients."""
