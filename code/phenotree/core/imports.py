@@ -15,6 +15,7 @@ _EXTRAS = {
     "elpigraph": "elpigraph",
     "fancyimpute": "fancyimpute",
     "ferro_hgvs": "variants",
+    "isal": "genotypes",
     "pgenlib": "genotypes",
     "pyBigWig": "variants",
     "pysam": "variants",

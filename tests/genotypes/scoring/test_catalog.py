@@ -60,6 +60,13 @@ def test_each_score_of_a_folder_is_the_score_alone(world, folder, monkeypatch):
     assert (scores.sums.shape, len(scores.summary)) == ((900, 11), 15)
 
 
+def test_single_precision_is_far_finer_than_plink_prints(world, folder, monkeypatch):
+    exact = gt.polygenic_scores(world[0], folder).sums
+    monkeypatch.setattr(polygenic, "_MOST_EXACT_PRODUCTS", 0)
+    error = (gt.polygenic_scores(world[0], folder).sums - exact).abs() / exact.std()
+    assert 0 < error.max(axis=None) < 1e-6
+
+
 @pytest.mark.parametrize(
     ("name", "message"),
     [

@@ -20,7 +20,7 @@ _TRUE, _FALSE = {"TRUE", "T", "YES", "1", "1.0"}, {"FALSE", "F", "NO", "0", "0.0
 
 def additive_effects(cells: Cells, *, is_stated: bool) -> np.ndarray:
     """Return each row's beta, or else the logarithm of its odds or hazard ratio."""
-    effects = _finite(cells.numbers.get("effect", np.full(len(cells), np.nan)))
+    effects = _finite(cells.column("effect"))
     if not is_stated and not (effects <= 0).any() and (given := effects[effects > 0]).size:
         # Betas are all positive too where every a1 is the risk allele, but they lie near 0.
         median, kind = np.median(given), key_of(cells.settings.get("weight_type", "NR"))
@@ -77,8 +77,8 @@ def p_values(cells: Cells, effects: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     The logarithm still orders the p-values that are too small for a float.
     """
     if not cells.numbers.keys() & {"p", "log10p", "se"}:
-        return np.full(len(cells), np.nan), np.full(len(cells), np.nan)
-    p = np.array(cells.numbers.get("p", np.full(len(cells), np.nan)), dtype=float)
+        return cells.column("p"), cells.column("log10p")
+    p = np.array(cells.column("p"), dtype=float)
     if (is_wrong := (p < 0) | (p > 1)).any():
         raise InputError(
             f"Its p-values reach {p[is_wrong][0]:g}. If they are −log10, call the column LOG10P."

@@ -17,6 +17,7 @@ from phenotree.core.seeds import stream
 from phenotree.genotypes.io.files import GenotypeFile, open_genotypes
 from phenotree.genotypes.io.pgen import write_pgen_set
 from phenotree.genotypes.io.plink import write_set
+from phenotree.genotypes.io.text import as_column, equals
 from phenotree.storage.paths import GenotypeNames, genotype_sets, plink_set, refuse_overwriting
 
 if TYPE_CHECKING:
@@ -100,7 +101,10 @@ class GenotypeSet:
     @cached_property
     def _founders(self) -> Self | None:
         is_founder = np.logical_and(
-            *(self.people[own].array == "0" for own in ("father", "mother"))
+            *(
+                equals(as_column(self.people[own].astype("str")), "0")
+                for own in ("father", "mother")
+            )
         )
         return None if is_founder.all() or not is_founder.any() else self.take(is_founder)
 

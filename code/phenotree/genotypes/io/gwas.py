@@ -14,10 +14,9 @@ from phenotree.genotypes.io.effects import additive_effects, flag, genotype_weig
 from phenotree.genotypes.io.gwas_cells import Cells, cells_of_file, cells_of_table
 from phenotree.genotypes.io.gwas_columns import DOSAGE_WEIGHTS, find_columns
 from phenotree.genotypes.io.snps import tidy_snps
-from phenotree.genotypes.io.text import MISSING, TEXT, Column, as_frame
+from phenotree.genotypes.io.text import MISSING, TEXT, Column, as_column, as_frame, equals
 
 type Gwas = str | Path | pd.DataFrame
-_MIXER = 0x2545_F491_4F6C_DD1D
 _PLACE = r"(?i)^(?P<chrom>(?:chr)?(?:\d\d?|X|Y|MT?))[:_-](?P<pos>\d{1,12})"
 
 
@@ -46,6 +45,13 @@ def read_gwas(
     >>> pt.genotypes.read_gwas(table)["effect"].round(3).tolist()
     [0.693]
     """
+    return without_copies(read_rows(source, columns, harmonised=harmonised))
+
+
+def read_rows(
+    source: Gwas, columns: Mapping[str, Hashable] | None = None, *, harmonised: bool = True
+) -> pd.DataFrame:
+    """Do as `read_gwas` does, short of looking for copies of rows."""
     find = partial(find_columns, stated=columns or {}, harmonised=harmonised)
     try:
         if isinstance(source, str | Path):
@@ -60,6 +66,17 @@ def read_gwas(
             raise
         name = source if isinstance(source, str | Path) else "table"
         raise InputError(f"The GWAS {name}: {error}") from error
+
+
+def without_copies(table: pd.DataFrame) -> pd.DataFrame:
+    """Drop and count the exact copies of earlier rows."""
+    alike = table[table.duplicated(["pos", "effect"], keep=False)]  # Numbers are quick to compare.
+    if not len(copies := alike.index[alike.duplicated()]):
+        return table
+    table = table.drop(copies).reset_index(drop=True)
+    left_out = table.attrs["left_out"]
+    left_out["repeated"] = left_out.get("repeated", 0) + len(copies)
+    return table
 
 
 def _check_complete(cells: Cells) -> None:
@@ -90,16 +107,15 @@ def _tidy(cells: Cells, left_out: dict[str, int], *, is_stated: bool) -> pd.Data
         raise InputError(f"No row has an effect that can be used: {reasons}.")
     if not is_kept.all():
         table = table[is_kept].reset_index(drop=True)
-    if len(repeats := _repeated_rows(table)):
-        left_out["repeated"] = left_out.get("repeated", 0) + len(repeats)
-        table = table.drop(repeats).reset_index(drop=True)
     is_harmonised = str(cells.headers.get("pos")).lower().startswith("hm")
     table.attrs = {"left_out": left_out, "settings": cells.settings, "harmonised": is_harmonised}
     return table
 
 
 def _snps(cells: Cells) -> dict[str, Column | np.ndarray]:
-    text, blank = cells.text, pa.chunked_array([pa.repeat(pa.scalar("", TEXT), len(cells))])
+    offsets = pa.py_buffer(np.zeros(len(cells) + 1, np.int64))  # Free, unless they are read.
+    blanks = pa.Array.from_buffers(TEXT, len(cells), [None, offsets, pa.py_buffer(b"")])
+    text, blank = cells.text, pa.chunked_array([blanks])
     a1, a2 = text["a1"], text.get("a2", blank)
     if "a2" not in text and "ref" in text:
         is_ref = pc.equal(pc.utf8_upper(text["ref"]), pc.utf8_upper(a1))
@@ -109,7 +125,7 @@ def _snps(cells: Cells) -> dict[str, Column | np.ndarray]:
     ids = text.get("id", blank)
     if "current_id" in text:
         ids = _first_known(text["current_id"], ids)
-    chrom, pos = text.get("chrom", blank), cells.numbers.get("pos", np.zeros(len(cells), np.int64))
+    chrom, pos = text.get("chrom", blank), cells.column("pos")
     if pos.dtype.kind == "f":
         pos = np.where(np.abs(pos) < 2**40, pos, 0).astype(np.int64)
     if not pos.any() and pc.any(pc.invert(pc.ascii_is_alnum(ids))).as_py():
@@ -125,9 +141,8 @@ def _faults(cells: Cells, table: pd.DataFrame) -> dict[str, np.ndarray]:
     if "test" in cells.text:
         is_additive = pc.starts_with(pc.ascii_upper(cells.text["test"]), "ADD").to_numpy()
         faults["of a covariate or another test"] = ~is_additive & is_additive.any()
-    faults["of a haplotype or diplotype"] = flag(cells, "is_haplotype") | flag(
-        cells, "is_diplotype"
-    )
+    is_haplotype = flag(cells, "is_haplotype") | flag(cells, "is_diplotype")
+    faults["of a haplotype or diplotype"] = is_haplotype
     faults["of an interaction"] = flag(cells, "is_interaction")
     faults["both dominant and recessive"] = flag(cells, "is_dominant") & flag(cells, "is_recessive")
     if "inclusion_criteria" in cells.text:
@@ -135,19 +150,8 @@ def _faults(cells: Cells, table: pd.DataFrame) -> dict[str, np.ndarray]:
             cells.text["inclusion_criteria"]
         ).to_numpy()
     faults["without an effect"] = np.isnan(table["effect"].to_numpy())
-    faults["without an effect allele"] = np.asarray(table["a1"].array == "")
+    faults["without an effect allele"] = equals(as_column(table["a1"]), "")
     return faults
-
-
-def _repeated_rows(table: pd.DataFrame) -> np.ndarray:
-    """Find exact copies of earlier rows. Numbers are quick to compare, and clear most rows."""
-    keys = (table["effect"].to_numpy().view(np.int64) + table["pos"].to_numpy()) * _MIXER
-    ordered, is_shared = np.sort(keys), np.zeros(1 << 20, dtype=bool)
-    is_shared[ordered[1:][ordered[1:] == ordered[:-1]] >> 44] = True  # By their leading bits.
-    if not len(rows := np.flatnonzero(is_shared[keys >> 44])):
-        return rows
-    alike = table.take(rows)
-    return rows[:0] if alike["id"].is_unique else rows[alike.duplicated()]
 
 
 def _first_known(first: Column, second: Column) -> Column:

@@ -48,6 +48,10 @@ class Cells:
     def __len__(self) -> int:
         return len(self.text["a1"])
 
+    def column(self, role: str) -> np.ndarray:
+        """Return a role's numbers, or NaN throughout if no column has it."""
+        return self.numbers[role] if role in self.numbers else np.full(len(self), np.nan)
+
 
 def cells_of_file(path: Path, find: Finder) -> Cells:
     content, cells = read_bytes(path), None

@@ -4,6 +4,7 @@ A person's genotypes at four SNPs make one byte. What those SNPs add to eight su
 for all 256 bytes, so that one vector addition does the work of 32 multiplications.
 """
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,8 @@ from llvmlite import ir
 from numba import njit, types
 from numba.extending import intrinsic
 
-#: Sums that advance together. As doubles they fill a cache line.
-LANES = 8
+#: A row of a table fills a cache line. Its lanes are 8 doubles, or 16 singles.
+LINE_BYTES = 64
 #: Tables in use at once. Without missing calls, the entries in use fit the fastest cache.
 _TABLES = 8
 #: People whose keys are made at once. As a constant, it lets one register address them all.
@@ -25,18 +26,20 @@ def _sum_rows_intrinsic(
     _: Any, out: Any, at: Any, start: Any, row: Any, table: Any, rows: Any
 ) -> Any:
     """out[at] = start[row] + table[rows].sum(axis=0), on whole rows. numba would go by cell."""
-    vector = ir.VectorType(ir.DoubleType(), LANES).as_pointer()
+    lanes = 8 * LINE_BYTES // table.dtype.bitwidth
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         def address(argument: int, index: Any) -> Any:
-            array = context.make_array(signature.args[argument])(context, builder, values[argument])
-            return builder.gep(builder.bitcast(array.data, vector), [index])
+            kind = signature.args[argument]
+            array = context.make_array(kind)(context, builder, values[argument])
+            vector = ir.VectorType(context.get_value_type(kind.dtype), lanes)
+            return builder.gep(builder.bitcast(array.data, vector.as_pointer()), [index])
 
-        total = builder.load(address(2, values[3]), align=8)
-        for term in range(len(rows)):
-            index = builder.extract_value(values[5], term)
-            total = builder.fadd(total, builder.load(address(4, index), align=8))
-        builder.store(total, address(0, values[1]), align=8)
+        indices = (builder.extract_value(values[5], term) for term in range(len(rows)))
+        total = reduce(builder.fadd, (builder.load(address(4, at), align=4) for at in indices))
+        first = builder.load(address(2, values[3]), align=4)
+        total = builder.fadd(first, builder.fpext(total, first.type))
+        builder.store(total, address(0, values[1]), align=4)
 
     return types.void(out, types.intp, start, types.intp, table, rows), generate
 
@@ -45,11 +48,11 @@ _sum_rows: Any = _sum_rows_intrinsic
 
 
 @njit(cache=True, nogil=True)
-def aligned_zeros(n_rows: int) -> np.ndarray:
-    """Return (rows, LANES) zeros, no row of which straddles two cache lines."""
-    spare = np.zeros((n_rows + 1) * LANES)
-    skipped = -np.int64(spare.ctypes.data) % 64 // 8
-    return spare[skipped : skipped + n_rows * LANES].reshape(n_rows, LANES)
+def aligned_zeros(n_rows: int, lanes: int, dtype: Any) -> np.ndarray:
+    """Return zeros whose rows start at the start of a cache line."""
+    spare = np.zeros(n_rows * lanes + LINE_BYTES, dtype)
+    skipped = -np.int64(spare.ctypes.data) % LINE_BYTES // spare.itemsize
+    return spare[skipped : skipped + n_rows * lanes].reshape(n_rows, lanes)
 
 
 @njit(cache=True, nogil=True)
@@ -58,13 +61,15 @@ def add_weighted(
 ) -> None:
     """Add to each person's `sums` every SNP's value for their code, times its `weights`.
 
-    `weights` is (up to LANES, SNPs), and `sums` is (unpacked people, LANES).
+    `weights` is (lanes or fewer, SNPs), and its type is that of the tables. `sums` is (unpacked
+    people, lanes), in doubles.
     """
     is_used = np.zeros(len(rows), dtype=np.bool_)
     for lane in range(len(weights)):
         is_used |= weights[lane] != 0
     used = np.flatnonzero(is_used)
-    table, terms = aligned_zeros(_TABLES * 256), aligned_zeros(16)
+    table = aligned_zeros(_TABLES * 256, sums.shape[1], weights.dtype)
+    terms = aligned_zeros(16, sums.shape[1], weights.dtype)
     words = np.zeros(_TABLES * _TILE // 8, dtype=np.uint64)
     keys, width = words.view(np.uint8), 8 * rows.shape[1]
     for start in range(0, len(used), 4 * _TABLES):

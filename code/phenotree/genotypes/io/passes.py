@@ -13,7 +13,7 @@ import numpy as np
 from phenotree.core.errors import check_number
 from phenotree.genotypes.io import kernels
 from phenotree.genotypes.io.genotype_set import GenotypeSet
-from phenotree.genotypes.io.lookup_sums import LANES, add_weighted, aligned_zeros
+from phenotree.genotypes.io.lookup_sums import LINE_BYTES, add_weighted, aligned_zeros
 
 #: Small enough to stay in the processor's cache from one step to the next.
 _BLOCK_BYTES = 1 << 22
@@ -38,9 +38,8 @@ class _HardCalls:
     def add(
         self, rows: np.ndarray, values: np.ndarray, weights: np.ndarray, sums: np.ndarray
     ) -> None:
-        for number, own in enumerate(sums):
-            lanes = np.ascontiguousarray(weights[:, LANES * number : LANES * (number + 1)].T)
-            add_weighted(rows, values, lanes, own)
+        for own, lanes in _by_lanes(sums, weights):
+            add_weighted(rows, values, np.ascontiguousarray(lanes.T), own)
 
     def multiply(self, rows: np.ndarray, values: np.ndarray, vectors: np.ndarray) -> np.ndarray:
         out = np.empty((len(rows), len(vectors)))
@@ -66,9 +65,7 @@ class _Dosages(_HardCalls):
     def add(
         self, rows: np.ndarray, values: np.ndarray, weights: np.ndarray, sums: np.ndarray
     ) -> None:
-        added = kernels.interpolate(rows, values).T @ weights
-        for number, own in enumerate(sums):
-            lanes = added[:, LANES * number : LANES * (number + 1)]
+        for own, lanes in _by_lanes(sums, kernels.interpolate(rows, values).T @ weights):
             own[:, : lanes.shape[1]] += lanes
 
     def multiply(self, rows: np.ndarray, values: np.ndarray, vectors: np.ndarray) -> np.ndarray:
@@ -100,7 +97,8 @@ def centred(means: np.ndarray) -> np.ndarray:
 
 def weighted_sums(cohort: GenotypeSet, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Sum each person's `values` over the SNPs, once for each column of `weights`."""
-    return _sums(cohort, cohort.snps.index.to_numpy(), lambda span, _: values[span], weights)
+    snps = cohort.snps.index.to_numpy()
+    return _sums(cohort, snps, lambda span, _: values[span], np.asarray(weights, float))
 
 
 def imputed_sums(
@@ -109,7 +107,7 @@ def imputed_sums(
     """Sum as `weighted_sums` does over the cohort's SNPs at the positions `snps`.
 
     `coding` gives every SNP's value for two copies of a1, one and none. A missing call takes the
-    SNP's mean among the founders, as in PLINK.
+    SNP's mean among the founders, as in PLINK. `weights` in single precision are the quicker.
     """
     snps, founders = cohort.snps.index.to_numpy()[snps], _arithmetic(cohort.founders)
 
@@ -165,6 +163,12 @@ def _blocks(arithmetic: _HardCalls, snps: np.ndarray) -> Iterator[tuple[slice, n
         yield span, arithmetic.read(snps[span])
 
 
+def _by_lanes(sums: np.ndarray, matrix: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Pair each of the (people, lanes) `sums` with its columns of `matrix`."""
+    lanes = sums.shape[2]
+    return ((own, matrix[:, lanes * at : lanes * (at + 1)]) for at, own in enumerate(sums))
+
+
 def _counts(cohort: GenotypeSet, arithmetic: _HardCalls) -> np.ndarray:
     blocks = _blocks(arithmetic, cohort.snps.index.to_numpy())
     return np.concatenate([np.empty((0, 3), np.int64), *(arithmetic.count(b) for _, b in blocks)])
@@ -176,10 +180,10 @@ def _sums(
     values: Callable[[slice, np.ndarray], np.ndarray],
     weights: np.ndarray,
 ) -> np.ndarray:
-    arithmetic, weights = _arithmetic(cohort), np.asarray(weights, float)
-    shape = -(-weights.shape[1] // LANES), arithmetic.n_places, LANES
-    sums = aligned_zeros(shape[0] * shape[1]).reshape(shape)
+    arithmetic, lanes = _arithmetic(cohort), LINE_BYTES // weights.itemsize
+    shape = -(-weights.shape[1] // lanes), arithmetic.n_places, lanes
+    sums = aligned_zeros(shape[0] * shape[1], lanes, np.dtype(float)).reshape(shape)
     for span, rows in _blocks(arithmetic, snps):
         arithmetic.add(rows, np.array(values(span, rows), float, order="C"), weights[span], sums)
-    by_person = sums[:, arithmetic.places].swapaxes(0, 1).reshape(len(cohort), shape[0] * LANES)
+    by_person = sums[:, arithmetic.places].swapaxes(0, 1).reshape(len(cohort), shape[0] * lanes)
     return by_person[:, : weights.shape[1]]

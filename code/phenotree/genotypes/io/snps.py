@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from phenotree.genotypes.io.text import MISSING, TEXT, Column, as_column, as_frame
+from phenotree.genotypes.io.text import MISSING, TEXT, Column, as_column, as_frame, equals
 
 #: PLINK 1.9 and PLINK 2 count copies on these in different ways, so they are left out.
 NOT_DIPLOID = ["X", "Y", "MT"]
@@ -19,13 +19,13 @@ def tidy_snps(
     chrom: Column, id: Column, pos: np.ndarray, a1: Column, a2: Column
 ) -> dict[str, Column | np.ndarray]:
     """Spell chromosomes and alleles one way. An unknown id or allele is "", and position 0."""
-    is_nameless = pc.equal(id, ".")
+    is_nameless = equals(id, ".")
     return {
         "chrom": _respelled(chrom, _chromosome),
-        "id": pc.if_else(is_nameless, "", id) if pc.any(is_nameless).as_py() else id,
+        "id": pc.if_else(is_nameless, "", id) if is_nameless.any() else id,
         "pos": pos,
-        "a1": _respelled(a1, _allele),
-        "a2": _respelled(a2, _allele),
+        "a1": _alleles(a1),
+        "a2": _alleles(a2),
     }
 
 
@@ -60,6 +60,14 @@ def snps_of_sites(
             for column, names in ((alt, firsts), (ref, seconds))
         )
     return as_frame(tidy_snps(chrom, id, pos, a1, a2)), sites, counted
+
+
+def _alleles(column: Column) -> Column:
+    """Most lists hold nothing but bases, which a glance at their bytes shows."""
+    is_plain = not any(
+        bytes(own.buffers()[2] or b"").translate(None, b"ACGT") for own in column.chunks
+    )
+    return column if is_plain else _respelled(column, _allele)
 
 
 def _respelled(column: Column, spell: Callable[[str], str]) -> Column:

@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from phenotree.core.compression import open_unpacked
+from phenotree.core.compression import check_bgzip_end
 from phenotree.core.errors import InputError
+from phenotree.core.imports import require
 from phenotree.core.limits import check_unpacked
 from phenotree.storage.atomic import to_csv
 from phenotree.storage.paths import existing
@@ -19,22 +20,27 @@ from phenotree.storage.paths import existing
 type Column = pa.ChunkedArray
 TEXT = pa.large_string()
 MISSING = ["", ".", "NA", "#NA"]
-_CHUNK_BYTES = 1 << 26
+_CHUNK_BYTES = 1 << 22
+_STRINGS = pd.StringDtype("pyarrow", np.nan)
 _NEEDS_CARE = r'^[^\w.]|[",;\r\n]'
 
 
 def read_bytes(path: Path) -> bytes:
     """Return a file's content, decompressed if its name says so."""
-    chunks = []
+    check_unpacked(existing(path).stat().st_size)
+    chunks, is_gzip = [], path.suffix.lower() in (".gz", ".bgz")
+    require("isal")
+    from isal import igzip, isal_zlib  # Twice as fast as Arrow's zlib.
+
     try:
-        check_unpacked(existing(path).stat().st_size)
-        with open_unpacked(path) as stream:
-            if not isinstance(stream, pa.CompressedInputStream):
+        check_bgzip_end(path)
+        with igzip.open(path) if is_gzip else pa.input_stream(path) as stream:
+            if isinstance(stream, pa.OSFile):
                 return path.read_bytes()
-            while chunk := stream.read_buffer(_CHUNK_BYTES):
+            while chunk := stream.read(_CHUNK_BYTES):
                 chunks.append(chunk)
                 check_unpacked(sum(map(len, chunks)))
-    except OSError as error:
+    except (OSError, EOFError, isal_zlib.error) as error:
         raise InputError(f"Cannot read {path}. It is damaged or cut short: {error}") from error
     return b"".join(chunks)
 
@@ -64,15 +70,24 @@ def read_columns(
 
 def as_column(values: Any) -> Column:
     """Return text from pandas or Python as an Arrow column, with "" for a missing value."""
+    if isinstance(values, pd.Series):
+        values = values.array
     if not isinstance(values, pa.ChunkedArray):
         values = pa.array(values, TEXT, from_pandas=True)
     column = values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
     return column.fill_null("") if column.null_count else column
 
 
+def equals(column: Column, text: str) -> np.ndarray:
+    is_equal = pc.equal(column, pa.scalar(text, TEXT))
+    return is_equal.to_numpy() if pc.any(is_equal).as_py() else np.zeros(len(column), dtype=bool)
+
+
 def as_frame(columns: Mapping[str, Column | np.ndarray]) -> pd.DataFrame:
     arrays = {
-        name: pd.array(column, dtype="str") if isinstance(column, pa.ChunkedArray) else column
+        name: pd.arrays.ArrowStringArray(column, dtype=_STRINGS)
+        if isinstance(column, pa.ChunkedArray)
+        else column
         for name, column in columns.items()
     }
     return pd.DataFrame(arrays, copy=False)

@@ -32,7 +32,9 @@ class Alignment:
     #: How many of the other list's SNPs are not used, by reason.
     left_out: dict[str, int]
     #: If the lists are on different genome builds, the counts that show it.
-    other_build: str = ""
+    other_build: str
+    #: Whether the other list has any id or position of the cohort's twice.
+    has_repeats: bool
 
     @property
     def is_swapped(self) -> np.ndarray:
@@ -40,11 +42,14 @@ class Alignment:
         return (self.how & SWAPPED).astype(bool)
 
     @property
+    def n_given(self) -> int:
+        return len(self.in_cohort) + sum(self.left_out.values())
+
+    @property
     def counts(self) -> dict[str, int]:
         """What became of the other list's SNPs."""
-        used = len(self.in_cohort)
         ways = {f"used, {way}": int(np.count_nonzero(self.how & bit)) for way, bit in _HOW.items()}
-        return {"given": used + sum(self.left_out.values()), **self.left_out, "used": used, **ways}
+        return {"given": self.n_given, **self.left_out, "used": len(self.in_cohort), **ways}
 
     def without(self, is_dropped: np.ndarray, reason: str) -> Self:
         if not (count := int(np.count_nonzero(is_dropped))):
@@ -78,9 +83,10 @@ class SnpIndex:
         """
         own, keys = self._keys, _keys(other)
         most = 1 if own.places.any() and keys.places.any() else _MOST_NAMESAKES
-        by_id = matching.look_up(self._ids, own.ids, keys.ids, most)
-        by_place = matching.look_up(
-            self._places, own.places, keys.places, len(own.ids) + len(other)
+        by_id, repeats_ids = matching.look_up(self._ids, own.ids, keys.ids, most)
+        any_number = len(own.ids) + len(other)
+        by_place, repeats_places = matching.look_up(
+            self._places, own.places, keys.places, any_number
         )
 
         def pair(by_place: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -95,7 +101,10 @@ class SnpIndex:
             for outcome, reason in enumerate([ABSENT, OTHER_ALLELES, "strand-ambiguous"])
         }
         rows = np.flatnonzero(outcomes == matching.USABLE)
-        found = Alignment(partners[rows], rows, how[rows], left_out | {"repeated": 0}, other_build)
+        found = Alignment(
+            partners[rows], rows, how[rows], left_out | {"repeated": 0}, other_build,
+            repeats_ids or repeats_places,
+        )  # fmt: skip
         if (found.in_cohort[1:] > found.in_cohort[:-1]).all():
             return found
         found = found._take(np.argsort(found.in_cohort * len(other) + rows))
@@ -157,9 +166,8 @@ def _examples(snps: pd.DataFrame) -> str:
 
 def _keys(snps: pd.DataFrame) -> Keys:
     chrom, pos = _hashed(snps["chrom"]), snps["pos"].to_numpy(np.int64)
-    places = (chrom * matching.MIXER + pos.view(np.uint64)) * ((pos > 0) & (chrom != ord("0")))
     a1, a2 = (_hashed(snps[allele]).view(np.int64) for allele in ("a1", "a2"))
-    return Keys(_hashed(snps["id"]), places, a1, a2)
+    return Keys(_hashed(snps["id"]), matching.as_places(chrom, pos), a1, a2)
 
 
 def _hashed(text: pd.Series | list[str]) -> np.ndarray:

@@ -14,8 +14,8 @@ ABSENT, OTHER_ALLELES, AMBIGUOUS, USABLE = range(4)
 SWAPPED, FLIPPED, BY_POSITION = 1, 2, 4
 #: The ranks of a pair.
 _ID_AND_POSITION, _ID, _POSITION = range(3)
-MIXER = np.uint64(0x9E37_79B9_7F4A_7C15)
-_A, _C, _G, _T = b"ACGT"
+_MIXER = np.uint64(0x9E37_79B9_7F4A_7C15)
+_A, _C, _G, _T, _NO_CHROMOSOME = b"ACGT0"
 
 
 class Keys(NamedTuple):
@@ -40,8 +40,17 @@ def hash_text(offsets: np.ndarray, data: np.ndarray, keys: np.ndarray) -> None:
     for row in range(len(keys)):
         key = np.uint64(0)
         for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-            key = key * MIXER + data[at]
+            key = key * _MIXER + data[at]
         keys[row] = key
+
+
+@njit(cache=True, nogil=True)
+def as_places(keys: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """Turn the keys of chromosomes into those of places, in place."""
+    for row in range(len(keys)):
+        is_known = (positions[row] > 0) & (keys[row] != _NO_CHROMOSOME)
+        keys[row] = (keys[row] * _MIXER + np.uint64(positions[row])) * np.uint64(is_known)
+    return keys
 
 
 @njit(cache=True, nogil=True)
@@ -64,8 +73,13 @@ def chain(keys: np.ndarray) -> Chains:
 
 
 @njit(cache=True, nogil=True)
-def look_up(chains: Chains, keys: np.ndarray, wanted: np.ndarray, most: int) -> np.ndarray:
-    """Return the first row with each key, or -1 if either side has it over `most` times."""
+def look_up(
+    chains: Chains, keys: np.ndarray, wanted: np.ndarray, most: int
+) -> tuple[np.ndarray, bool]:
+    """Return the first row with each key, or -1 if either side has it over `most` times.
+
+    Also say whether any row was wanted twice.
+    """
     found, times = np.full(len(wanted), -1, np.int32), np.zeros(len(keys), np.int32)
     slots, first, lengths, guess = chains.slots, chains.first, chains.lengths, 0
     for at in range(len(wanted)):
@@ -79,13 +93,13 @@ def look_up(chains: Chains, keys: np.ndarray, wanted: np.ndarray, most: int) -> 
     for at in range(len(wanted)):
         if found[at] >= 0 and max(times[found[at]], lengths[found[at]]) > most:
             found[at] = -1
-    return found
+    return found, (times > 1).any()
 
 
 @njit(cache=True, nogil=True, inline="always")
 def _slot(slots: np.ndarray, keys: np.ndarray, key: np.uint64) -> int:
     last = len(slots) - 1
-    slot = int(np.int64(((key ^ key >> np.uint64(29)) * MIXER) >> np.uint64(32))) & last
+    slot = int(np.int64(((key ^ key >> np.uint64(29)) * _MIXER) >> np.uint64(32))) & last
     while slots[slot] >= 0 and keys[slots[slot]] != key:
         slot = (slot + 1) & last
     return slot
@@ -114,6 +128,10 @@ def best_pairs(
     for at in range(n):
         best, has_position, agrees = -1, False, False
         row, is_by_id = by_id[at], True
+        if row >= 0 and row == by_place[at] and next_id[row] < 0 and next_place[row] < 0:
+            outcomes[at], bits[at] = _compare(own1[row], own2[row], other1[at], other2[at])
+            partners[at], placed, same = row, placed + 1, same + 1  # The usual case, made quick.
+            continue
         while row >= 0 or is_by_id:
             if row < 0:
                 row, is_by_id = by_place[at], False

@@ -19,6 +19,9 @@ from phenotree.genotypes.scoring.weights import MIN_MATCH, Formula, Terms, weigh
 _COPIES, _IS_HETEROZYGOUS = (2, 1, 0), (0, 1, 0)
 #: SNPs are summed in runs of this many, so that results do not depend on the number of threads.
 _RUN = 1 << 15
+#: Past this many products, over eight scores are tabulated in single precision, and summed in
+#: double. That saves two fifths of the time, for an error near 1e-7 of a standard deviation.
+_MOST_EXACT_PRODUCTS = 10**11
 
 
 def polygenic_score(
@@ -106,11 +109,13 @@ def _sum_terms(
     spans = [slice(*np.searchsorted(terms.snps, bounds)) for terms in scores]
     if all(span.start == span.stop for span in spans):
         return 0.0
+    is_large = len(scores) > 8 and len(scores) * cohort.size > _MOST_EXACT_PRODUCTS
     weights = np.array(
         [
             np.bincount(terms.snps[span] - start, terms.weights[span], _RUN)
             for terms, span in zip(scores, spans, strict=True)
-        ]
+        ],
+        np.float32 if is_large else float,
     )
     used = np.flatnonzero(weights.any(axis=0))
     return imputed_sums(cohort, start + used, coding, weights.take(used, axis=1).T)

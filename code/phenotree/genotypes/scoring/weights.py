@@ -9,7 +9,7 @@ import pandas as pd
 
 from phenotree.core.errors import InputError
 from phenotree.genotypes.io.genotype_set import GenotypeSet
-from phenotree.genotypes.io.gwas import Gwas, read_gwas
+from phenotree.genotypes.io.gwas import Gwas, read_rows, without_copies
 from phenotree.genotypes.io.gwas_columns import DOSAGE_WEIGHTS
 from phenotree.genotypes.scoring.alignment import Alignment, SnpIndex, no_overlap
 
@@ -45,13 +45,12 @@ class Weights:
     @classmethod
     def of(cls, index: SnpIndex, source: Gwas, *, needs_p: bool = False) -> Self:
         name = str(source) if isinstance(source, str | Path) else "the GWAS"
-        weights = cls._aligned(index, read_gwas(source), name, needs_p)
+        weights = cls._aligned(index, read_rows(source), name, needs_p)
         is_poor = weights.found.other_build or weights.match_rate <= _LEAST_OVERLAP
-        if (
-            is_poor and weights.table.attrs["harmonised"]
-        ):  # The cohort may be on the author's build.
+        # The cohort may be on the author's build.
+        if is_poor and weights.table.attrs["harmonised"]:
             try:
-                authors = cls._aligned(index, read_gwas(source, harmonised=False), name, needs_p)
+                authors = cls._aligned(index, read_rows(source, harmonised=False), name, needs_p)
             except InputError:  # The author gave no positions, and so no other choice.
                 return weights
             has_places = authors.table["pos"].any() and not authors.found.other_build
@@ -61,7 +60,7 @@ class Weights:
 
     @classmethod
     def _aligned(cls, index: SnpIndex, table: pd.DataFrame, name: str, needs_p: bool) -> Self:
-        left_out = dict(table.attrs["left_out"])
+        given, left_out = table, dict(table.attrs["left_out"])
         if needs_p and (lacks_p := np.isnan(table["p"].to_numpy())).any():
             if lacks_p.all():
                 raise InputError(
@@ -74,13 +73,14 @@ class Weights:
             none, one, two = table[DOSAGE_WEIGHTS].to_numpy().T
             kinds = np.select([np.isnan(one), one == two, one == none], [0, 1, 2], 3)
         found = index.align(table, kinds).also_left_out(left_out)
-        return cls(
-            table, found.without(index.is_not_diploid[found.in_cohort], "on X, Y or MT"), name
-        )
+        if found.has_repeats and len(distinct := without_copies(given)) < len(given):
+            return cls._aligned(index, distinct, name, needs_p)
+        is_not_diploid = index.is_not_diploid[found.in_cohort]
+        return cls(table, found.without(is_not_diploid, "on X, Y or MT"), name)
 
     @property
     def match_rate(self) -> float:
-        return len(self.found.in_cohort) / self.found.counts["given"]
+        return len(self.found.in_cohort) / self.found.n_given
 
     def column(self, name: str) -> np.ndarray:
         """Return a column of the table, for the SNPs in use."""
@@ -107,7 +107,7 @@ class Weights:
     def formula(self) -> Formula:
         snps, slopes = self.found.in_cohort.astype(np.int32), self._slopes()
         # Where the effect allele is a2, its copies are two less those of a1.
-        constant = -2 * slopes[self.found.is_swapped].sum()
+        constant = -2 * slopes.sum(where=self.found.is_swapped)
         if DOSAGE_WEIGHTS[0] not in self.table:
             return Formula(constant, Terms(snps, slopes), Terms(snps[:0].copy(), np.empty(0)))
         none, one, two = (np.nan_to_num(self.column(name)) for name in DOSAGE_WEIGHTS)
