@@ -70,7 +70,7 @@ def call(function, prefix, gwas):
 
 
 def small(out):
-    """plink1.9 gets four plain columns, already aligned. We read the published file."""
+    """Both get four plain columns, already aligned. plink1.9 cannot read the published file."""
     for prefix, gwas in REAL.items():
         prefix, gwas = (data_folder() / "genotypes" / name for name in (prefix, gwas))
         aligned = gt.clump(gt.read_cohort(prefix), gwas)[["id", "a1", "effect", "p"]]
@@ -80,11 +80,19 @@ def small(out):
             (gt.polygenic_score, ["--score", out / "aligned", "header", "sum"]),
             (gt.clump, ["--clump", out / "aligned", *CLUMPING]),
         ):
-            pairs = [(process(*plink, *options), call(function, prefix, gwas)) for _ in range(15)]
-            peer, ours = np.min(pairs, axis=0)[:, :2] * 1000
+            costs = [
+                (
+                    process(*plink, *options),
+                    call(function, prefix, out / "aligned"),
+                    call(function, prefix, gwas),
+                )
+                for _ in range(15)
+            ]
+            peer, same, published = np.min(costs, axis=0)[:, 0] * 1000
             print(
-                f"{prefix.name}, {function.__name__}: plink1.9 {peer[0]:.0f} ms of CPU, ours "
-                f"{ours[0]:.0f} ({peer[0] / ours[0]:.2f}×); wall {peer[1]:.0f} and {ours[1]:.0f}"
+                f"{prefix.name}, {function.__name__}, in ms of CPU: plink1.9 {peer:.1f}; ours "
+                f"{same:.1f} ({peer / same:.2f}×), and {published:.1f} ({peer / published:.2f}×) "
+                "on the published file"
             )
 
 

@@ -206,3 +206,16 @@ def test_bgzip_is_read_and_a_cut_in_any_compressed_file_is_noticed(five, written
 def test_a_missing_call_takes_the_founders_mean(five, written):
     family = replace(five, people=five.people.assign(father=["0", "0", "0", "a", "a"]))
     assert gt.polygenic_score(family, written("SNP A1 BETA|v4 C 2")).tolist() == [4, 3, 2, 0, 0]
+
+
+def test_a_row_with_several_positions_does_not_spoil_the_rest(five, tmp_path):
+    rows = ["chr_name chr_position effect_allele effect_weight is_haplotype is_interaction"]
+    rows += [
+        "1 100 C 0.3 False False",
+        "1 100;200 C;T 9 True False",
+        "1_x_2 100_x_300 C_x_C 9 False True",
+    ]
+    (tmp_path / "score.txt").write_text(PGS + "\n".join(rows).replace(" ", "\t"))
+    score = gt.polygenic_score(five, tmp_path / "score.txt")
+    assert score.to_numpy() == pytest.approx(0.3 * V1)
+    assert reasons(score) == {"of a haplotype or diplotype": 1, "of an interaction": 1}

@@ -89,7 +89,7 @@ def p_values(cells: Cells, effects: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 
     def settle(better: np.ndarray) -> np.ndarray:
         # A p of 0 is at least very small, whatever a rounded standard error suggests.
-        known = unsettled[is_known := np.isfinite(better)]
+        known = unsettled[is_known := ~np.isnan(better)]
         logs[known] = np.where(np.isnan(p[known]), better[is_known], better[is_known].clip(20))
         p[known] = np.where(np.isnan(p[known]), 10 ** -logs[known], p[known])
         return unsettled[~is_known]

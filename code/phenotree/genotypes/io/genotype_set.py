@@ -17,7 +17,6 @@ from phenotree.core.seeds import stream
 from phenotree.genotypes.io.files import GenotypeFile, open_genotypes
 from phenotree.genotypes.io.pgen import write_pgen_set
 from phenotree.genotypes.io.plink import write_set
-from phenotree.genotypes.io.text import as_column, equals
 from phenotree.storage.paths import GenotypeNames, genotype_sets, plink_set, refuse_overwriting
 
 if TYPE_CHECKING:
@@ -100,12 +99,8 @@ class GenotypeSet:
 
     @cached_property
     def _founders(self) -> Self | None:
-        is_founder = np.logical_and(
-            *(
-                equals(as_column(self.people[own].astype("str")), "0")
-                for own in ("father", "mother")
-            )
-        )
+        fathers, mothers = (self.people[parent].to_numpy() for parent in ("father", "mother"))
+        is_founder = (fathers == "0") & (mothers == "0")
         return None if is_founder.all() or not is_founder.any() else self.take(is_founder)
 
     @property

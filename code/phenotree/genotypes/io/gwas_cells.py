@@ -130,6 +130,9 @@ def _typed(columns: dict[str, Column], delimiter: str) -> dict[str, np.ndarray]:
 
     if not columns:
         return {}
+    if "pos" in columns:  # A haplotype or an interaction lists several.
+        is_list = pc.match_substring_regex(columns["pos"], r"\d *(;|_x_) *\d")
+        columns = columns | {"pos": pc.if_else(is_list, "", columns["pos"])}
     in_range = {  # The exponent is taken from `written_p`.
         role: pc.replace_substring_regex(_without_missing(column), r"[eE]-\d{4,}\s*$", "e-999")
         for role, column in columns.items()

@@ -17,6 +17,8 @@ from phenotree.genotypes.io.lookup_sums import LINE_BYTES, add_weighted, aligned
 
 #: Small enough to stay in the processor's cache from one step to the next.
 _BLOCK_BYTES = 1 << 22
+#: Unless more are asked for. Each holds a scoring file or a chromosome in memory.
+_MOST_THREADS = 8
 
 
 class _HardCalls:
@@ -143,7 +145,9 @@ def in_threads[Item, Result](
     function: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
 ) -> Iterator[Result]:
     """Map in order. Arrow and the kernels release the GIL, and processes would cost seconds."""
-    n_threads = (os.process_cpu_count() or 1) if n_jobs is None or n_jobs == -1 else n_jobs
+    n_threads = min(os.process_cpu_count() or 1, _MOST_THREADS)
+    if n_jobs is not None and n_jobs != -1:
+        n_threads = n_jobs
     check_number("n_jobs", n_threads, 1, whole=True)
     if n_threads == 1 or len(items) < 2:
         yield from map(function, items)

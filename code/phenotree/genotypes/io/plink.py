@@ -31,6 +31,7 @@ from phenotree.storage.paths import existing, plink_set
 FAM = ["fid", "iid", "father", "mother", "sex", "phenotype"]
 BIM = ["chrom", "id", "cm", "pos", "a1", "a2"]
 MAGIC = b"\x6c\x1b\x01"
+_MOST_READ_BYTES = 1 << 23
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,11 @@ class BedFile:
             return bed.read(np.s_[people, snps], dtype="float32").T
 
     def packed(self, people: np.ndarray, snps: np.ndarray) -> np.ndarray:
+        if len(snps) and (count := np.ptp(snps) + 1) <= _MOST_READ_BYTES // self.row_bytes:
+            # One read is quicker than a fault for each page, above all from a cold disk.
+            start = len(MAGIC) + int(first := snps.min()) * self.row_bytes
+            rows = np.fromfile(self.path, np.uint8, count * self.row_bytes, offset=start)
+            return kernels.masked_rows(rows.reshape(count, self.row_bytes), snps - first, people)
         # Mapped anew for each call, so that pages which have been read do not count as memory.
         file = np.memmap(self.path, np.uint8, "r", len(MAGIC), (self.n_snps, self.row_bytes))
         return kernels.masked_rows(np.asarray(file), snps, people)

@@ -87,7 +87,7 @@ def polygenic_scores(
     min_match
         The least proportion of a score's weights that must be usable.
     n_jobs
-        Threads to use. None takes one for each core.
+        Threads to use. None takes one for each core, up to 8.
     random_state
         Seeds the components of ancestry.
 

@@ -39,7 +39,7 @@ def clump(
     threshold
         The largest p-value to take.
     n_jobs
-        Threads to use. None takes one for each core.
+        Threads to use. None takes one for each core, up to 8.
 
     Examples
     --------

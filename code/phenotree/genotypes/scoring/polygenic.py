@@ -52,7 +52,7 @@ def polygenic_score(
         Refuse the score if a smaller proportion of its weights can be used. None asks for 0.75
         of a PGS Catalog file with 20 or more, and of anything else, only for more than chance.
     n_jobs
-        Threads to use. None takes one for each core.
+        Threads to use. None takes one for each core, up to 8.
 
     Examples
     --------
