@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 import warnings
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -64,6 +65,13 @@ def designs(train, test):
     return np.split(np.column_stack(columns), [len(train)])
 
 
+@cache
+def glmnet():
+    """R takes longer to start than to fit most cohorts, so one process serves them all."""
+    command = ["Rscript", Path(__file__).with_name("risk_peers.R")]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+
 def peer_scores(train, test, file):
     if not file.exists():
         seen, new = designs(train, test)
@@ -73,8 +81,8 @@ def peer_scores(train, test, file):
         labelled = np.column_stack([*endpoint.observe(), times, endpoint.status == 1, inner, seen])
         for path, rows in zip(inputs, [labelled, new], strict=True):
             np.savetxt(path, rows, "%.7g", ",")
-        script = Path(__file__).with_name("risk_peers.R")
-        subprocess.run(["Rscript", script, *inputs, file], check=True, capture_output=True)
+        print(*inputs, file, sep="\t", file=glmnet().stdin, flush=True)
+        glmnet().stdout.readline()
     return pd.read_csv(file)
 
 
@@ -126,7 +134,7 @@ def summarise(results):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", DeprecationWarning)  # The cohorts were pickled under NumPy 1.
-    listed = SurvLoader().df_ds.query("n_num <= @WIDEST")["ds"]
+    listed = SurvLoader().df_ds.query("n_num <= @WIDEST").sort_values("n", ascending=False)["ds"]
     folder, results = Path(sys.argv[1]), {}
     folder.mkdir(parents=True, exist_ok=True)
     for name in sys.argv[2:] or dict.fromkeys([*CATALOGUED, *listed]):

@@ -96,6 +96,8 @@ def risk(_: Path) -> Saved:
     model = pt.TrajectoryModel(id="pid", outcomes=["died"], time="years", ignore=["status"])
     asked = ("model.predict(patients)", "model.explain(patients)")
     yield "risk", model.set_params(n_nodes=3).fit(cohort()).risk_, asked
+    guide = model.set_params(guide="outcome").fit(cohort()).geometry_.embedding.guide
+    yield "guide", guide, ("model.curves.heights[0]", "model.predicts")
 
 
 @recipe(since=1)

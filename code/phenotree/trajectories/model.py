@@ -20,6 +20,7 @@ from phenotree.trajectories.fit.chain import Chain
 from phenotree.trajectories.fit.roots import RootRule, find_controls, node_means
 from phenotree.trajectories.fit.screening import Rows, screen
 from phenotree.trajectories.placing import placed_rows
+from phenotree.trajectories.risk.guide import guiding_outcome
 from phenotree.trajectories.risk.model import RiskModel, risk_variables
 from phenotree.trajectories.validate.stability import (
     RefitInputs,
@@ -38,10 +39,10 @@ type Table = pd.DataFrame | Cohort
 
 @storable(
     "TrajectoryModel",
-    """id outcomes time visit ignore describe events horizon kinds adjust reference outcomes_in_tree
-    max_column_missing max_row_missing optimal_scaling standardise imputer imputer_options
-    n_components n_nodes stretch bend branch_penalty topology trimming_radius engine
-    min_segment_size root random_state""",
+    """id outcomes time visit ignore describe events horizon kinds adjust reference guide
+    outcomes_in_tree max_column_missing max_row_missing optimal_scaling standardise imputer
+    imputer_options n_components n_nodes stretch bend branch_penalty topology trimming_radius
+    engine min_segment_size root random_state""",
     fitted=[
         "follow_up_ screening_ quantifier_",
         "imputer_ risk_",
@@ -71,6 +72,8 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         Columns, such as age, sex or site, to take out of every variable before structure is sought.
     reference
         The rows that define normal, as in {"group": "control"}. The root lies amid them.
+    guide
+        "outcome" seeks structure among the variables' contributions to the first outcome's risk.
     kinds
         Overrides the inferred kind of a column.
     outcomes_in_tree
@@ -138,6 +141,7 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         kinds: Mapping[Any, KindSpec] | None = None,
         adjust: Sequence[Hashable] = (),
         reference: Mapping[Any, Any] | None = None,
+        guide: str | None = None,
         outcomes_in_tree: bool = False,
         max_column_missing: float = 0.3,
         max_row_missing: float = 0.2,
@@ -168,6 +172,7 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         self.kinds = kinds
         self.adjust = adjust
         self.reference = reference
+        self.guide = guide
         self.outcomes_in_tree = outcomes_in_tree
         self.max_column_missing = max_column_missing
         self.max_row_missing = max_row_missing
@@ -213,6 +218,7 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         self._chain.check()
         cohort = self.interpret(table)
         self._root_rule(cohort)
+        guiding_outcome(self.guide, cohort)
         screening, codes = screen(
             cohort,
             with_outcomes=self.outcomes_in_tree,
@@ -371,7 +377,8 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         return codes[fits], fits
 
     def _rows(self, cohort: Cohort) -> Rows:
-        return Rows(self._encode(cohort), cohort.groups, find_controls(cohort, self.reference))
+        controls, guide = find_controls(cohort, self.reference), guiding_outcome(self.guide, cohort)
+        return Rows(self._encode(cohort), cohort.groups, controls, guide)
 
     def _root_rule(self, cohort: Cohort) -> RootRule:
         return RootRule.of(self.root, cohort, find_controls(cohort, self.reference))

@@ -4,3 +4,5 @@ from phenotree.storage.migrations import Step
 
 step = Step()
 step.add("TrajectoryModel", if_has="imputer_", risk_=None)
+step.add("TrajectoryModel", guide=None)
+step.add("Embedding", guide=None)

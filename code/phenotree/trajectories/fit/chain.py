@@ -108,10 +108,12 @@ class Chain:
             if found and found.grouping.topology == "curve":
                 shape = _CURVE
 
-        sample = Rows(*map(self._sample, rows))
+        sample = rows.take(self._sample(np.arange(len(rows.codes))))
         embedding = Embedding.fit(imputer, quantifier, screening.covariates, sample)
         if shape is not _LINE:
             shape = replace(shape, n_components=max(shape.n_components, elbow(embedding.variances)))
+        elif embedding.guide:
+            embedding = embedding.along_risk()
         shape = self._as_stated(shape)
         embedding = embedding.keeping(shape.n_components)
         points = (

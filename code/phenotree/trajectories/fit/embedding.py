@@ -12,6 +12,7 @@ from phenotree.storage.archive import storable
 from phenotree.tables.quantifier import Quantifier
 from phenotree.trajectories.fit.adjustment import Adjustment
 from phenotree.trajectories.fit.screening import Rows
+from phenotree.trajectories.risk.guide import Guide
 
 _BLOCK_CELLS = 500_000
 
@@ -23,7 +24,8 @@ class Embedded(NamedTuple):
 
 
 @storable(
-    "Embedding", "imputer quantifier adjustment mean axes variances gap_variances=missing_variances"
+    "Embedding",
+    "imputer quantifier adjustment mean axes variances gap_variances=missing_variances guide",
 )
 @dataclass(frozen=True)
 class Embedding:
@@ -39,6 +41,8 @@ class Embedding:
     variances: np.ndarray
     #: For each variable, the most variance that its being missing can add to a typical coordinate.
     missing_variances: np.ndarray
+    #: If the outcome guides the fit, turns scores into their contributions to its risk.
+    guide: Guide | None = None
 
     @classmethod
     def fit(
@@ -47,8 +51,19 @@ class Embedding:
         """Find all the components. `keeping` then picks the leading ones."""
         scores = quantifier.score_codes(imputer.impute_codes(rows.codes))
         adjustment = Adjustment.fit(quantifier, covariates, scores, rows.is_control)
+        guide = None
+        if rows.guide:
+            guide = Guide.fit(quantifier, scores, adjustment.linear, rows.guide, rows.patients)
+            scores = guide.curves.contributions(scores)
+            adjustment = adjustment.refitted(scores, rows.is_control)
         mean, variances, axes = principal_axes(adjustment.residuals(scores))
-        return cls(imputer, quantifier, adjustment, mean, axes, variances, np.empty(0))
+        return cls(imputer, quantifier, adjustment, mean, axes, variances, np.empty(0), guide)
+
+    def along_risk(self) -> Self:
+        """Make the sum of the contributions the first component."""
+        total = self.axes.sum(axis=0) * (self.variances > 1e-9)
+        rotation = np.linalg.qr(np.column_stack([total, np.eye(len(total))]))[0]
+        return replace(self, axes=self.axes @ rotation, variances=self.variances @ rotation**2)
 
     def keeping(self, n_components: int) -> Self:
         return self._with_axes(self.axes[:, :n_components].copy(), self.variances[:n_components])
@@ -72,7 +87,8 @@ class Embedding:
         return self.adjustment.residuals(self.unadjusted_scores(codes))
 
     def unadjusted_scores(self, codes: np.ndarray) -> np.ndarray:
-        return self.quantifier.score_codes(self.imputer.impute_codes(codes))
+        scores = self.quantifier.score_codes(self.imputer.impute_codes(codes))
+        return self.guide.curves.contributions(scores) if self.guide else scores
 
     def embed(self, codes: np.ndarray) -> Embedded:
         points, left_over = np.empty((len(codes), self.axes.shape[1])), np.empty(len(codes))

@@ -10,7 +10,7 @@ import numpy as np
 from phenotree.core.errors import InputError, listing
 from phenotree.storage.archive import storable
 from phenotree.tables.cells import level_key
-from phenotree.tables.cohort import Cohort
+from phenotree.tables.cohort import Cohort, Endpoint
 from phenotree.tables.roles import Names, as_list
 from phenotree.tables.schema import Schema
 
@@ -25,9 +25,12 @@ class Rows(NamedTuple):
     #: Each row's patient. A patient drawn twice into a resample keeps one number.
     patients: np.ndarray
     is_control: np.ndarray
+    #: The first outcome, only if it is to guide the fit.
+    guide: Endpoint | None = None
 
     def take(self, rows: np.ndarray) -> Rows:
-        return Rows(*(each[rows] for each in self))
+        guide = self.guide and self.guide.take(rows)
+        return Rows(self.codes[rows], self.patients[rows], self.is_control[rows], guide)
 
     def thinned(self, most: int) -> Rows:
         """Keep about `most` rows, from evenly spaced patients, so that no seed decides which."""

@@ -80,7 +80,7 @@ def search(
     """Search the leading components of `embedding`. Only the null tables depend on the seed."""
     scores = embedding.unadjusted_scores(rows.codes)
     n_patients = len(np.unique(rows.patients))
-    if n_patients < FEWEST_ROWS:
+    if n_patients < FEWEST_ROWS or (embedding.guide and not embedding.guide.predicts):
         return None
     width = n_components or min(_MOST_COMPONENTS, n_patients // _PATIENTS_PER_COMPONENT)
     axes = embedding.axes[:, embedding.variances > 1e-9][:, :width]
@@ -112,6 +112,8 @@ def _floors(embedding: Embedding, codes: np.ndarray, scores: np.ndarray) -> np.n
         gram = ticks.T @ ticks
         explained = 1 - 1 / np.diag(np.linalg.inv(gram + np.eye(len(gram)))) / (np.diag(gram) + 1)
         floors[is_tick] *= np.interp(explained, _RESTATED, [1, _RESTATED_NOISE])
+    if embedding.guide:
+        return embedding.guide.noise + floors * scores.var(axis=0)
     return _RIDGE + floors
 
 

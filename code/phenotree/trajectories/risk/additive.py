@@ -67,6 +67,8 @@ class AdditiveFit(NamedTuple):
     intercepts: np.ndarray
     #: Each row's score by a fit that left its patient out.
     held_out: np.ndarray
+    #: As `Regression.information`.
+    information: float
 
 
 def fit_additive(
@@ -122,4 +124,6 @@ def fit_additive(
     for index in curved:
         heights[index] += next(parts) @ _SHAPES[:n_bends]
     heights -= Curves(heights).contributions(columns).mean(axis=0)[:, None]
-    return AdditiveFit(Curves(heights), regression.intercepts, regression.held_out_scores())
+    return AdditiveFit(
+        Curves(heights), regression.intercepts, regression.held_out_scores(), regression.information
+    )

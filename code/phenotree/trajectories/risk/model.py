@@ -13,14 +13,14 @@ from phenotree.stats.delong import indicators
 from phenotree.stats.estimates import FEWEST_PATIENTS
 from phenotree.storage.archive import storable
 from phenotree.tables.cells import level_key
-from phenotree.tables.cohort import Cohort, Endpoint
+from phenotree.tables.cohort import Cohort
 from phenotree.tables.io.reading import as_table
 from phenotree.tables.schema import Schema
 from phenotree.trajectories.fit.screening import Screening
 from phenotree.trajectories.risk.additive import Curves, fit_additive
 from phenotree.trajectories.risk.calibration import Link, observe_by_risk
 from phenotree.trajectories.risk.predictors import Predictors, without_leaks
-from phenotree.trajectories.risk.response import Response
+from phenotree.trajectories.risk.response import Response, standardised
 
 _MOST_ROWS, _MOST_CELLS, _BLOCK_CELLS = 150_000, 6_000_000, 1_000_000
 
@@ -130,15 +130,6 @@ def risk_variables(screening: Screening) -> list[Hashable]:
     """
     sparse = [name for name in screening.described.names if name in screening.schema.left_out]
     return [n for n in [*screening.schema.names, *sparse] if screening.roles.get(n) != "outcome"]
-
-
-def standardised(endpoint: Endpoint) -> tuple[Endpoint, float, float]:
-    """Give an amount mean 0 and variance 1, and return the two that it had."""
-    known = endpoint.status[~np.isnan(endpoint.status)]
-    if endpoint.outcome.is_event or not len(known):
-        return endpoint, 0, 1
-    centre, unit = known.mean(), known.std() or 1
-    return replace(endpoint, status=(endpoint.status - centre) / unit), centre, unit
 
 
 def _frame(table: pd.DataFrame | Cohort) -> pd.DataFrame:

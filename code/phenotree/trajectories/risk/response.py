@@ -1,5 +1,6 @@
 """An outcome as a regression sees it: an amount, or a yes or no in each period of follow-up."""
 
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -64,6 +65,15 @@ class Response(NamedTuple):
 
     def take(self, rows: np.ndarray) -> Self:
         return self._replace(values=self.values[rows], weights=self.weights[rows])
+
+
+def standardised(endpoint: Endpoint) -> tuple[Endpoint, float, float]:
+    """Give an amount mean 0 and variance 1, and return the two that it had."""
+    known = endpoint.status[~np.isnan(endpoint.status)]
+    if endpoint.outcome.is_event or not len(known):
+        return endpoint, 0, 1
+    centre, unit = known.mean(), known.std() or 1
+    return replace(endpoint, status=(endpoint.status - centre) / unit), centre, unit
 
 
 def _period_ends(moments: np.ndarray, most: int) -> np.ndarray:

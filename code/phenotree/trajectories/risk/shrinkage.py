@@ -65,6 +65,11 @@ class Regression:
     def coefficients(self) -> np.ndarray:
         return self._parameters[self._n_periods :]
 
+    @property
+    def information(self) -> float:
+        """The precision that the data give the slope of a column of variance 1."""
+        return float(self._residuals(self._design, slice(None))[1].sum() / self._dispersion)
+
     def fit(self, prior: Prior, *, learn: bool = True) -> Regression:
         """Take Newton's steps and, with `learn`, update the variances between them."""
         pooled = prior.guesses

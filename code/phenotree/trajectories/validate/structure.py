@@ -12,8 +12,8 @@ from phenotree.core.seeds import stream
 from phenotree.geometry.components import principal_axes
 from phenotree.learning.splits import one_row_each
 from phenotree.tables.quantifier import Quantifier
-from phenotree.trajectories.fit.adjustment import Adjustment
 from phenotree.trajectories.fit.chain import Chain
+from phenotree.trajectories.fit.embedding import Embedding
 from phenotree.trajectories.fit.screening import FEWEST_ROWS, Rows, Screening
 
 _MOST_PATIENTS = 5_000
@@ -60,7 +60,8 @@ def structure_test(
 
     codes = rows.codes[np.sort(independent[:_MOST_PATIENTS])]
     scores = Quantifier(standardise=chain.standardise).fit_codes(screening.schema, codes)
-    measure = partial(_gradient, scores, geometry.embedding.adjustment)
+    embedding = geometry.embedding
+    measure = partial(_gradient, embedding.quantifier if embedding.guide else scores, embedding)
     permuted = partial(_null_gradient, measure, codes, chain.random_state)
     gradient, nulls = measure(codes), np.array(parallel_map(permuted, range(n_null), n_jobs or 1))
     gradient_p_value = float((1 + (nulls >= gradient).sum()) / (1 + n_null))
@@ -68,6 +69,8 @@ def structure_test(
     found = geometry.subtypes
     if found:
         verdict = CLUSTERS if found.topology == "clusters" else BRANCHING
+    elif embedding.guide and not embedding.guide.predicts:
+        verdict = NO_STRUCTURE
     else:
         is_bent = geometry.shape.topology != "line"  # A ring, for one, has no correlation.
         verdict = GRADIENT if gradient_p_value <= ALPHA or is_bent else NO_STRUCTURE
@@ -98,11 +101,12 @@ def _permuted(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return shuffled
 
 
-def _gradient(quantifier: Quantifier, adjustment: Adjustment, codes: np.ndarray) -> float:
+def _gradient(quantifier: Quantifier, embedding: Embedding, codes: np.ndarray) -> float:
     """Missing values count as the mean. An imputer would lend every table structure."""
     scores = quantifier.score_codes(codes)
+    scores = embedding.guide.curves.contributions(scores) if embedding.guide else scores
     seen = np.maximum((~np.isnan(scores)).sum(axis=0), 1)
     centred = np.nan_to_num(scores - np.nansum(scores, axis=0) / seen)
-    adjustment = adjustment.refitted(centred, np.zeros(len(codes), dtype=bool))
+    adjustment = embedding.adjustment.refitted(centred, np.zeros(len(codes), dtype=bool))
     variances = principal_axes(adjustment.residuals(centred)).variances
     return float(variances[0] / variances.sum())
