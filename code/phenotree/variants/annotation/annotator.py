@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from phenotree.core.errors import InputError, check_choice, listing
+from phenotree.core.frames import as_pandas
 from phenotree.storage.paths import existing
 from phenotree.variants.annotation.consequences import call_consequences
 from phenotree.variants.annotation.constraint import read_constraint
@@ -23,7 +24,7 @@ from phenotree.variants.annotation.joins import (
 from phenotree.variants.annotation.reference import ABSENT, Reference
 from phenotree.variants.io.alleles import split_alleles, trim_alleles, usable
 from phenotree.variants.io.builds import build_of_file, common_build, stated_build
-from phenotree.variants.io.columns import KEY, column, count_skipped, overlay, variant_name
+from phenotree.variants.io.columns import KEY, column, count_skipped, has_any, overlay, variant_name
 from phenotree.variants.io.scanning import TabFile
 from phenotree.variants.io.scores import score_names
 from phenotree.variants.io.store import Store
@@ -66,6 +67,7 @@ def annotate(variants: pd.DataFrame, *, build: str | None = None, **sources: Fil
     ['SIM1', 'SIM2']
     >>> folder.cleanup()
     """
+    variants = as_pandas(variants)
     own = {"the stated build": stated_build(build), "the variants": variants.attrs.get("build")}
     return Annotator(sources, common_build(own), variants.attrs.get("file"))(variants)
 
@@ -138,15 +140,21 @@ class Annotator:
             return self.reference.absent(variant)
         return InputError(f"Cannot annotate {variant_name(variant)}: {variant['problem']}.")
 
-    def with_effects(self, table: pd.DataFrame) -> pd.DataFrame:
+    def with_effects(self, table: pd.DataFrame, *, keep_all: bool = True) -> pd.DataFrame:
+        """Unless `keep_all`, leave out the variants that end up with no consequence."""
+        effects = pd.DataFrame(index=table.index[:0])
         if self.genes:
-            table = overlay(table, call_consequences(table, self.reference, self.genes))
-        return table
+            effects = call_consequences(table, self.reference, self.genes)
+        if not keep_all:
+            table = table[table.index.isin(effects.index) | has_any(table, ["consequence"])]
+        return overlay(table, effects.reindex(table.index))
 
     def with_scores(self, table: pd.DataFrame) -> pd.DataFrame:
         if self.constraint is not None:
             codes, genes = pd.factorize(column(table, "gene", "str"), use_na_sentinel=False)
             table = overlay(table, self.constraint.reindex(genes).iloc[codes].set_axis(table.index))
+        if self.files.keys() <= set(_SINGLE):
+            return table
         sites = Sites(table, self.build)
         if self.tables["gnomad"]:
             table = overlay(table, join_gnomad(sites, self.tables["gnomad"]))

@@ -34,10 +34,10 @@ _ADDED = ["intron", "splice_donor_5th_base", "splice_donor_region", "splice_poly
 def call_consequences(
     variants: pd.DataFrame, reference: Reference, genes: GeneModels
 ) -> pd.DataFrame:
-    """Return the effects of normalised variants, missing for those that touch no gene."""
+    """Return the effects of those normalised variants that touch a gene."""
     places, rows = genes.overlapping(variants)
     if not len(places):
-        return pd.DataFrame(index=variants.index)
+        return pd.DataFrame(index=variants.index[:0])
     pairs = variants[KEY].iloc[places].reset_index(drop=True).assign(place=places, row=rows)
     exon, distance, added = _place(*changed_span(pairs), rows, genes)
     is_near = ~(distance > _NEAR_AN_EXON + pairs["alt"].str.len().to_numpy())
@@ -56,10 +56,12 @@ def call_consequences(
         is_canonical=True,
         is_coding=is_coding,
     )
-    best = one_effect_each(effects[terms.notna()], ["place"], "canonical")
+    best = one_effect_each(
+        effects if terms.notna().all() else effects[terms.notna()], ["place"], "canonical"
+    )
     best = best.join(hgvs_names(best, best["row"].to_numpy(), genes, reference))
     best = best.set_index("place")[EFFECT].astype(dict.fromkeys(PLACE, "float32"))
-    return best.reindex(range(len(variants))).set_axis(variants.index)
+    return best.set_axis(variants.index[best.index])
 
 
 def _call_near_exons(pairs: pd.DataFrame, reference: Reference, genes: GeneModels) -> pd.DataFrame:

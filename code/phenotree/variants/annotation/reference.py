@@ -1,5 +1,6 @@
 """Check variants against a reference genome, and shift indels as far left as they go."""
 
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -17,12 +18,12 @@ from phenotree.variants.io.builds import (
     other_build_hint,
     plain_chrom,
 )
-from phenotree.variants.io.columns import KEY, by_distinct, column, variant_name
+from phenotree.variants.io.columns import KEY, column, letters_of, ranges, variant_name
 
 ABSENT = "the reference has no sequence there"
 _STRETCH, _LOWER_CASE = 1 << 20, np.uint8(32)
 #: Reading this many bases takes about as long as checking one variant alone.
-_WORTH_READING = 4000
+_WORTH_READING = 20_000
 
 
 class Reference:
@@ -49,7 +50,7 @@ class Reference:
 
     def normalise(self, variants: pd.DataFrame) -> pd.DataFrame:
         """Left-align. A variant where the reference has no sequence gets that as its `problem`."""
-        places = np.flatnonzero(~self._is_plain_substitution(variants))
+        places = np.flatnonzero(~self._is_settled(variants))
         keys = zip(*(variants[name].iloc[places].tolist() for name in KEY), strict=True)
         moved, is_absent = {}, np.zeros(len(variants), dtype=bool)
         try:
@@ -106,19 +107,47 @@ class Reference:
             ref, alt = ref[:-1], alt[:-1]
         return trimmed(pos, ref, alt)
 
-    def _is_plain_substitution(self, variants: pd.DataFrame) -> np.ndarray:
-        """Mark SNVs whose REF is right. Where they lie close, one read checks a whole stretch."""
+    def _is_settled(self, variants: pd.DataFrame) -> np.ndarray:
+        """Mark variants whose REF is right and that cannot shift, as nearly all in a sample are.
+
+        Where they lie close, one read checks a whole stretch.
+        """
+        (refs, ref_ends), (alts, alt_ends) = (letters_of(variants[name]) for name in KEY[2:])
+        sizes, positions = np.diff(ref_ends, prepend=0), variants["pos"].to_numpy()
+        firsts = ref_ends - sizes
+        is_fixed = (refs[ref_ends - 1] != alts[alt_ends - 1]) & (refs[firsts] != ord("N"))
+        is_fixed &= (sizes == 1) | (np.diff(alt_ends, prepend=0) == 1)
         is_right = np.zeros(len(variants), dtype=bool)
-        is_snv = (variants["ref"].str.len() + variants["alt"].str.len() == 2).to_numpy()
-        places, snvs = np.flatnonzero(is_snv), variants[is_snv]
-        refs, positions = by_distinct(snvs["ref"], ord, "int64").to_numpy(), snvs["pos"].to_numpy()
-        for (chrom, _), rows in snvs.groupby(["chrom", positions // _STRETCH]).indices.items():
-            low, high = positions[rows].min(), positions[rows].max()
+        for (chrom, _), rows in variants.groupby(["chrom", positions // _STRETCH]).indices.items():
+            low, high = positions[rows].min(), (positions[rows] + sizes[rows]).max() - 1
             is_dense = high - low < _WORTH_READING * len(rows)
             if is_dense and low >= 1 and high <= self.lengths.get(chrom, 0):
-                letters = np.frombuffer(self._fetch(chrom, low - 1, high).encode(), np.uint8)
-                is_right[places[rows]] = letters[positions[rows] - low] & ~_LOWER_CASE == refs[rows]
-        return is_right
+                found = self._letters(chrom, ranges(positions[rows] - 1, sizes[rows]))
+                differs = found & ~_LOWER_CASE != refs[ranges(firsts[rows], sizes[rows])]
+                is_right[rows] = ~np.logical_or.reduceat(
+                    differs, sizes[rows].cumsum() - sizes[rows]
+                )
+        return is_right & is_fixed
+
+    def _letters(self, chrom: str, places: np.ndarray) -> np.ndarray:
+        """Return the bytes at places from 0. htslib takes several times as long over a genome."""
+        if layout := self._layouts.get(self.spelling[chrom]):
+            offset, line_bases, line_bytes = layout
+            places = offset + places // line_bases * line_bytes + places % line_bases
+            low, count = places.min(), np.ptp(places) + 1
+            if len(stretch := np.fromfile(self.path, np.uint8, count, offset=low)) == count:
+                return stretch[places - low]
+            raise InputError(f"{self.path} is truncated, or its index is stale.")
+        text = self._fetch(chrom, low := places.min(), places.max() + 1)
+        return np.frombuffer(text.encode(), np.uint8)[places - low]
+
+    @cached_property
+    def _layouts(self) -> dict[str, list[int]]:
+        """Where each sequence starts in a plain file, and its bases and bytes a line."""
+        if Path(f"{self.path}.gzi").exists():
+            return {}
+        lines = map(str.split, Path(f"{self.path}.fai").read_text("utf-8").splitlines())
+        return {name: list(map(int, numbers[:3])) for name, _, *numbers in lines}
 
     def _fetch(self, chrom: str, start: int, end: int) -> str:
         try:

@@ -2,12 +2,24 @@
 
 from bisect import bisect_left, bisect_right
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
+
+import numpy as np
 
 from phenotree.variants.annotation.genes import GeneModels
 from phenotree.variants.annotation.reference import Reference
 from phenotree.variants.io.alleles import reverse_complement
 from phenotree.variants.io.amino_acids import MITOCHONDRIAL_CODE, NAMES, STANDARD_CODE
+
+# A codon is read as a number in base 5, of which the last digit is any other letter.
+_DIGITS = bytes("ACGT".find(chr(byte)) % 5 for byte in range(256))
+_STANDARD, _MITOCHONDRIAL = (
+    "".join(code.get("".join(codon), "X") for codon in product("ACGTN", repeat=3))
+    .ljust(256)
+    .encode()
+    for code in (STANDARD_CODE, MITOCHONDRIAL_CODE)
+)
 
 
 class Change(NamedTuple):
@@ -78,7 +90,7 @@ class Transcript(Strand):
             int(genes.coding_last[row]),
         )
         self._phase = int(genes.phase[row])
-        self._code = MITOCHONDRIAL_CODE if self.chrom == "MT" else STANDARD_CODE
+        self._code = _MITOCHONDRIAL if self.chrom == "MT" else _STANDARD
 
     def position(self, base: int) -> int:
         """Return the stranded position of a base of the spliced transcript, counted from 1."""
@@ -126,8 +138,13 @@ class Transcript(Strand):
         return _read_on(old, low, self._translate_to_stop(edited + self._sequence[end:]))
 
     def _translate(self, bases: str) -> str:
-        code = self._code
-        return "".join([code.get(bases[i : i + 3], "X") for i in range(0, len(bases) - 2, 3)])
+        codons = np.frombuffer(bases.encode().translate(_DIGITS), np.uint8)[: len(bases) // 3 * 3]
+        return (
+            (codons[::3] * 25 + codons[1::3] * 5 + codons[2::3])
+            .tobytes()
+            .translate(self._code)
+            .decode()
+        )
 
     def _translate_to_stop(self, bases: str) -> str:
         residues = ""

@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from phenotree.storage.atomic import to_csv
-from phenotree.variants.io.columns import HGVS, KEY, column, count_skipped
+from phenotree.variants.io.columns import HGVS, KEY, column, count_skipped, overlay
 from phenotree.variants.io.genotypes import NO_GENOTYPE, NOT_CARRIED
 from phenotree.variants.io.reading import CALL, VariantFile, no_usable_variant
+from phenotree.variants.model.predictor import NO_CONSEQUENCE
 
 OK, FAILED, SKIPPED = "ok", "failed filter", "skipped: "
 #: What a result says of a variant, as opposed to its prediction.
@@ -24,7 +25,7 @@ _PREDICTION = [
 _ANSWER = [*SHOWN[4:], "known", *_PREDICTION, "transcript", *HGVS, "rsid"]
 _NUMBERS = {"stars", "label", "probability", "likelihood_ratio", "prior", "training_prevalence"}
 _WRITTEN = ["record", "id", "input", "status", *CALL]
-_ROWS_AT_ONCE, _MANY_ROWS = 500_000, 50_000
+_ROWS_AT_ONCE, _MANY_ROWS = 250_000, 50_000
 
 type Step = Callable[[pd.DataFrame], pd.DataFrame]
 
@@ -34,28 +35,34 @@ def answer_parts(
 ) -> Iterator[pd.DataFrame]:
     """Yield results with the same columns. ``attrs["skipped"]`` counts those skipped so far.
 
-    `answer` gets the alleles that can be used and that a sample may carry.
+    `answer` gets the alleles that can be used and that a sample may carry. It may leave out
+    those that have no consequence.
     """
     skipped: dict[str, int] = {}
     has_usable = False
     for part in _parts(file.pieces()):
         keys, problem = part[KEY], part["problem"].copy()
         zygosity = column(part, "zygosity", "str")
-        asked = part[problem.isna() & (zygosity != NOT_CARRIED)]
+        asked = part.drop(columns=_WRITTEN, errors="ignore")
+        asked = _rows(asked, problem.isna() & (zygosity != NOT_CARRIED))
         if normalise and len(asked):
             asked.attrs = {"file": str(file.path)}
             asked = normalise(asked)
             asked.attrs = {}
             problem = problem.fillna(asked["problem"])
-            keys = pd.concat([asked[KEY], keys.drop(asked.index)]).sort_index()
-            asked = asked[asked["problem"].isna()]
+            keys = overlay(keys, asked[KEY[1:]].reindex(keys.index)).astype({"pos": "int64"})
+            asked = _rows(asked, asked["problem"].isna())
         for reason, count in problem.value_counts(sort=False).items():
             count_skipped(skipped, str(reason), count)
         has_usable |= problem.isna().any()
         answers = answer(asked) if len(asked) else asked[[]]
+        is_passed_over = part.index.isin(asked.index) & ~part.index.isin(answers.index)
         answers = answers.filter(_ANSWER).reindex(part.index)
         found = {name: column(answers, name, _kind(name, answers)) for name in _ANSWER}
         found["known"] = found["known"] == 1
+        found["reasons"] = found["reasons"].mask(is_passed_over, NO_CONSEQUENCE)
+        for name in part.columns.intersection(["gene", "rsid"]):
+            found[name] = found[name].fillna(part[name])
         written = part.assign(status=_status(problem, zygosity, column(part, "filter", "str")))
         result = pd.concat([keys, pd.DataFrame(found), written.filter(_WRITTEN)], axis=1)
         result.attrs = {"build": file.build, "skipped": skipped}
@@ -86,10 +93,16 @@ def write_csv(parts: Iterable[pd.DataFrame], stream: BinaryIO) -> None:
 def _may_be_formula(cells: pa.ChunkedArray) -> bool:
     """Search a column's cells as one text, with a line break between each two."""
     cells = cells.drop_null().combine_chunks()
+    if len(cells[:1000].unique()) < 100:
+        cells = cells.unique()
     whole = pc.binary_join(
         pa.LargeListArray.from_arrays([0, len(cells)], cells), pa.scalar("\n", cells.type)
     )
     return pc.match_substring_regex(whole, r"(^|[;\n])[\s\pZ]*[-=+@]|\r")[0].as_py()
+
+
+def _rows(table: pd.DataFrame, is_kept: pd.Series) -> pd.DataFrame:
+    return table if is_kept.all() else table[is_kept]
 
 
 def _kind(name: str, answers: pd.DataFrame) -> str:

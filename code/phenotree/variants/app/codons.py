@@ -9,6 +9,7 @@ from phenotree.variants.io.terms import MISSENSE
 
 _CODON = ["chrom", "gene", "transcript", "protein_pos"]
 _LONGEST_INTRON = 1_200_000
+_NONE = pd.DataFrame(columns=["label", "criterion", "is_same", "text"])
 _DISPUTES = {
     "benign": "The model leans benign, but a pathogenic variant changes the same codon.",
     "pathogenic": "The model leans pathogenic, but a benign variant gives the same amino acid.",
@@ -21,11 +22,13 @@ def codon_mates(store: Store, variants: pd.DataFrame) -> pd.DataFrame:
     `criterion` is PS1 for a pathogenic record of the same amino acid, and PM5 for one of another.
     """
     if not {*_CODON, "aa_alt"} <= set(store.columns) & set(variants):
-        return pd.DataFrame(columns=["label", "criterion", "is_same", "text"])
+        return _NONE
     asked = variants[(variants["consequence"] == MISSENSE) & variants["protein_pos"].notna()]
+    if asked.empty:
+        return _NONE
     is_split = column(asked, "splice_distance").abs() <= 2  # The codon may go on in another exon.
-    near = store.near(asked, np.where(is_split, _LONGEST_INTRON, 4))
-    near = near[(near["consequence"] == MISSENSE) & near["label"].notna()]
+    near = store.near(asked, np.where(is_split, _LONGEST_INTRON, 4), having="label")
+    near = near[near["consequence"] == MISSENSE]
     own = asked[[*_CODON, "pos", "ref", "alt", "aa_alt"]].rename_axis("asked").reset_index()
     mates = near.merge(own, on=_CODON, suffixes=("", "_asked")).set_index("asked")
     mates = mates[np.any([mates[name] != mates[f"{name}_asked"] for name in KEY[1:]], axis=0)]

@@ -201,18 +201,17 @@ class Lookup:
         near = self.records.near(asked)
         hits = asked.loc[asked["pos"].isin(near["pos"]), KEY].rename_axis("asked").reset_index()
         stored = near.merge(hits, on=KEY).set_index("asked").assign(known=True)
-        new = asked.drop(index=stored.index).drop(columns=RECORD, errors="ignore")
-        new = self.annotator.with_effects(new.assign(known=False))
+        new = asked.drop(columns=RECORD, errors="ignore")[~asked.index.isin(stored.index)]
         # Only a variant with a consequence can be predicted, so no source is asked about the rest.
-        has_effect = column(new, "consequence", "str").notna()
-        parts = [stored, new[~has_effect]]
-        if has_effect.any():
-            parts.append(self.annotator.with_scores(new[has_effect]))
-        return pd.concat([self._answers(part, prior, reasons) for part in parts if len(part)])
+        new = self.annotator.with_effects(new, keep_all=False)
+        parts = [stored, *([self.annotator.with_scores(new)] if len(new) else [])]
+        return pd.concat(
+            [self._answers(part, prior, reasons) for part in parts if len(part)] or [asked[[]][:0]]
+        )
 
     def _answers(self, table: pd.DataFrame, prior: float, reasons: bool) -> pd.DataFrame:
         table = table.assign(consequence=column(table, "consequence", "str"))
-        unclear = table[column(table, "label").isna()]
+        unclear = table[table["label"].isna()] if "label" in table else table
         predictions = self._predicted(unclear, codon_mates(self.records, unclear), prior, reasons)
         return table.filter(_PLAIN).join(predictions)
 

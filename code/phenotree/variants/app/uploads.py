@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from phenotree.core.errors import InputError
+from phenotree.core.limits import check_count
 from phenotree.variants.app.batch import FAILED, OK
 from phenotree.variants.app.lookup import Lookup
 from phenotree.variants.io.genotypes import NO_GENOTYPE, NOT_CARRIED
@@ -15,6 +16,8 @@ from phenotree.variants.io.scanning import count_lines
 
 #: Reasons take about as long as all the rest, so a longer file is answered without.
 MOST_LINES_WITH_REASONS = 50_000
+#: Results stay in memory, at about 400 bytes a row.
+_MOST_LINES, _TOO_MANY = 6_000_000, "For more, use: phenotree variants predict"
 #: From the most suspect. The last four are not a sample's sound calls.
 GROUPS = [
     "known pathogenic", "predicted pathogenic", "ambiguous", "predicted benign", "known benign",
@@ -40,7 +43,9 @@ class Results:
                 path = Path(folder, Path(name).name)
                 try:
                     path.write_bytes(content)
-                    reasons = count_lines(path) <= MOST_LINES_WITH_REASONS
+                    lines = count_lines(path)
+                    check_count(sum(map(len, tables)) + lines, _MOST_LINES, "lines", _TOO_MANY)
+                    reasons = lines <= MOST_LINES_WITH_REASONS
                     table = lookup.ask_file(path, prior=prior, reasons=reasons)
                 except (InputError, OSError) as error:
                     raise InputError(str(error).replace(str(path), path.name)) from error

@@ -237,7 +237,7 @@ def _neighbour_figure(near: pd.DataFrame, pos: int) -> dict[str, Any]:
         "shapes": [line | {"line": {"color": INK, "dash": "dot", "width": 1}}],
         "xaxis": {
             "tickformat": ",d",
-            "title": {"text": "Position (dotted: the variant asked about)"},
+            "title": {"text": "Position (dotted: this variant)"},
         },
         "yaxis": {"categoryorder": "array", "categoryarray": list(_CLASSES)},
     }

@@ -53,6 +53,14 @@ def arrow(cells: Any) -> pa.Array:
     return text
 
 
+def letters_of(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Return the bytes of all the cells in a row, and where each cell ends among them."""
+    text = arrow(cells)
+    _, offsets, data = text.buffers()
+    bounds = np.frombuffer(offsets, np.int64)[text.offset :][: len(text) + 1]
+    return np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]], bounds[1:] - bounds[0]
+
+
 def extract(cells: pd.Series, pattern: str) -> pd.Series:
     """Return what the pattern's group named `x` matches, or a missing value."""
     found = pc.struct_field(pc.extract_regex(pa.array(cells.astype("str")), pattern), "x")

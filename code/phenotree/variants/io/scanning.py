@@ -19,9 +19,9 @@ from phenotree.core.imports import require
 from phenotree.core.limits import check_unpacked
 from phenotree.storage.paths import existing
 from phenotree.variants.io.builds import build_of_file, plain_chrom
-from phenotree.variants.io.columns import arrow, column
+from phenotree.variants.io.columns import column, letters_of
 
-_PIECE_BYTES, _PIECE_LINES = 1 << 24, 10_000
+_PIECE_BYTES, _PIECE_LINES = 1 << 23, 10_000
 #: Sites closer than this are fetched together, since an index cannot seek more finely anyway.
 _SAME_FETCH = 16_000
 _ANNOVAR_INPUT = re.compile(r"(?i)[\w.]+\t\d+\t\d+\t([ACGTN]+|[-0])\t([ACGTN]+|[-0])(\t|$)")
@@ -177,10 +177,9 @@ def info_fields(info: pd.Series, keys: Collection[str], rows: np.ndarray) -> pd.
     fields = pd.DataFrame(index=pd.RangeIndex(len(rows)))
     if not keys or info.empty:
         return fields.assign(**{key: column(fields, key, "str") for key in keys})
-    text = arrow(";" + info)
-    _, offset_buffer, buffer = text.buffers()
-    offsets = np.frombuffer(offset_buffer, np.int64)[: len(text) + 1]
-    letters = np.frombuffer(buffer, np.uint8)[: offsets[-1]]
+    text = ";" + info
+    letters, ends = letters_of(text)
+    offsets, buffer = np.append(0, ends), pa.py_buffer(letters)
     marks = np.append(np.flatnonzero(letters == ord(";")), len(letters))
     initials = letters.take(marks[:-1] + 1, mode="clip")
     for key in keys:

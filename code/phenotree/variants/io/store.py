@@ -4,7 +4,7 @@ import base64
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +21,7 @@ from phenotree.variants.io.columns import KEY, pairs_within
 STORE_VERSION = 2
 _ABOUT = "phenotree.variants"
 # A lookup decodes one group of rows, so they are small.
-_GROUP_ROWS = 8192
+_GROUP_ROWS, _KEPT_GROUPS = 8192, 32
 
 
 def write_store(
@@ -77,7 +77,8 @@ class Store:
             )
         self.build, self.columns = self.about["build"], self._file.schema_arrow.names
         self._ids: dict[str, tuple[np.ndarray, np.ndarray]] = {}
-        self._last_group: tuple[int, pa.Table] = -1, None
+        # An answer asks about the same place several times.
+        self._group = lru_cache(_KEPT_GROUPS)(self._read_group)
 
     def read(self) -> pd.DataFrame:
         with self._undamaged():
@@ -122,11 +123,13 @@ class Store:
         rows = self.between(chrom, pos, pos)
         return rows.filter(pc.and_(pc.equal(rows["ref"], ref), pc.equal(rows["alt"], alt)))
 
-    def near(self, variants: pd.DataFrame, reach: int | np.ndarray = 0) -> pd.DataFrame:
-        """Return the records within `reach` of any of the variants."""
+    def near(
+        self, variants: pd.DataFrame, reach: int | np.ndarray = 0, having: str = "pos"
+    ) -> pd.DataFrame:
+        """Return the records within `reach` of a variant, if `having` is not missing."""
         first, last = variants["pos"].to_numpy() - reach, variants["pos"].to_numpy() + reach
         parts = [
-            self._within(str(chrom), first[rows], last[rows])
+            self._within(str(chrom), first[rows], last[rows], having)
             for chrom, rows in variants.groupby("chrom").indices.items()
         ]
         return pa.concat_tables(parts or [self._file.schema_arrow.empty_table()]).to_pandas()
@@ -159,22 +162,24 @@ class Store:
             bounds.append((chrom.min, chrom.max, pos.min, pos.max, group.num_rows))
         return bounds
 
-    def _within(self, chrom: str, first: np.ndarray, last: np.ndarray) -> pa.Table:
+    def _within(
+        self, chrom: str, first: np.ndarray, last: np.ndarray, having: str = "pos"
+    ) -> pa.Table:
         parts = [self._file.schema_arrow.empty_table()]
         for number, (start, end, low, high, _) in enumerate(self._bounds):
             if start <= chrom <= end and (is_near := (first <= high) & (last >= low)).any():
                 rows = self._group(number)
                 if start != end:
-                    rows = rows.filter(pc.equal(rows["chrom"], chrom))
+                    own = np.flatnonzero(pc.equal(rows["chrom"], chrom))
+                    rows = rows.slice(own[0] if len(own) else 0, len(own))
                 hits = pairs_within(rows["pos"].to_numpy(), first[is_near], last[is_near])[1]
-                parts.append(rows.take(np.unique(hits)))
+                is_hit = np.bincount(hits, minlength=len(rows)) > 0
+                parts.append(rows.filter(is_hit & rows[having].is_valid().to_numpy(False)))
         return pa.concat_tables(parts)
 
-    def _group(self, number: int) -> pa.Table:
-        if self._last_group[0] != number:  # One answer asks about the same place several times.
-            with self._undamaged():
-                self._last_group = number, self._file.read_row_group(number, use_threads=False)
-        return self._last_group[1]
+    def _read_group(self, number: int) -> pa.Table:
+        with self._undamaged():
+            return self._file.read_row_group(number, use_threads=False)
 
     @contextmanager
     def _undamaged(self) -> Iterator[None]:

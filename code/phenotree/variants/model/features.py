@@ -129,8 +129,11 @@ def terms_of(variants: pd.DataFrame) -> pd.Series:
             f"The variants lack {listing(missing)}. Read them with read_variants, and call "
             "consequences with annotate(variants, reference=..., genes=...)."
         )
-    terms = column(variants, "terms", "str").fillna(column(variants, "consequence", "str"))
-    return by_distinct(terms.mask(variants["consequence"].isna()), standard_terms)
+    terms = column(variants, "terms", "str")
+    if (terms.isna() != variants["consequence"].isna()).any():
+        consequences = column(variants, "consequence", "str")
+        terms = terms.fillna(consequences).mask(consequences.isna())
+    return by_distinct(terms, standard_terms)
 
 
 def is_missense(variants: pd.DataFrame) -> np.ndarray:

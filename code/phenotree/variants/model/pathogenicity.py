@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
 from phenotree.core.errors import InputError, check_choice
+from phenotree.core.frames import as_pandas
 from phenotree.core.seeds import stream
 from phenotree.stats.logistic import fit_logistic
 from phenotree.storage.archive import storable, write_archive
@@ -82,6 +83,7 @@ class PathogenicityModel(BaseEstimator):
     def fit(self, variants: pd.DataFrame) -> Self:
         """Learn from the variants that have a `label` and a consequence."""
         check_choice("tier", self.tier, TIERS)
+        variants = as_pandas(variants)
         usable, labels, genes = training_rows(variants)
         rng = stream(self.random_state, "pathogenicity")
         rows, weights, is_masked = draw_rows(terms_of(variants).iloc[usable], labels, rng)
@@ -165,6 +167,7 @@ class PathogenicityModel(BaseEstimator):
 
     def decision_function(self, variants: pd.DataFrame) -> np.ndarray:
         """Return calibrated log-odds, or NaN for a variant whose consequence is not known."""
+        variants = as_pandas(variants)
         scores = self.log_odds_of(self.features(variants))
         return np.where(terms_of(variants).notna(), scores, np.nan)
 

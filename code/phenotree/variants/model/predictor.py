@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from phenotree.core.errors import check_number
+from phenotree.core.frames import as_pandas
 from phenotree.storage.archive import read_archive, storable, write_archive
 from phenotree.variants.io.columns import SOURCES, column, has_any
 from phenotree.variants.model.calls import supported_calls, why_ambiguous
@@ -45,6 +46,7 @@ class Predictor:
         self.random_state = random_state
 
     def fit(self, variants: pd.DataFrame) -> Self:
+        variants = as_pandas(variants)
         self.models_ = {
             tier: PathogenicityModel(tier=tier, random_state=self.random_state).fit(variants)
             for tier in possible_tiers(variants)
@@ -77,7 +79,7 @@ class Predictor:
         those asked about (by default 0.0441). The likelihood ratio does not depend on it. A call
         needs a ratio that held-out genes support. Otherwise `note` says which source would help.
         """
-        prior = checked_prior(prior)
+        prior, variants = checked_prior(prior), as_pandas(variants)
         starts = range(0, max(len(variants), 1), _ROWS_AT_ONCE)
         parts = (variants.iloc[start : start + _ROWS_AT_ONCE] for start in starts)
         return pd.concat([self._predict(part, prior, reasons) for part in parts])
