@@ -89,16 +89,17 @@ def evidence_table(evaluation: Evaluation) -> pd.DataFrame:
 
 def evaluation_finding(evaluation: Evaluation, summary: pd.DataFrame) -> list[str]:
     variants = evaluation.variants
-    lines = [
-        simulation_notice(variants),
+    lines = [simulation_notice(variants)]
+    method = (
         f"{counted(len(variants), 'variant')} in {counted(variants['gene'].nunique(), 'gene')} "
         "were each predicted by a model that never saw their gene. "
-        f"{percent(evaluation.labels.mean())} are pathogenic, as the figures assume.",
-    ]
+        f"{percent(evaluation.labels.mean())} are pathogenic, as the figures assume."
+    )
     for tier in evaluation.tiers:
         own, leaky = (summary.loc[tier, folds, ALL_SOURCES] for folds in (BY_GENE, AT_RANDOM))
         lines.append(
-            f"The {tier} model is right for {own['accuracy']:.1%} (MCC {own['mcc']:.3f}, "
+            f"The {tier} model is right for {own['accuracy']:.1%} of variants in unseen genes "
+            f"(MCC {own['mcc']:.3f}, "
             f"calibration error {own['calibration_error']:.3f}). It makes a confident call for "
             f"{own['coverage']:.1%}, and {own['confident_accuracy']:.1%} of those are right. Its "
             f"missense AUC is {own['missense_auc']:.3f}, where a random split would claim "
@@ -112,7 +113,7 @@ def evaluation_finding(evaluation: Evaluation, summary: pd.DataFrame) -> list[st
             "The full model's figures flatter it: frequency and such scores are among the "
             "grounds on which variants get their labels."
         )
-    return lines
+    return [*lines, method]
 
 
 def transfer_table(predictor: Predictor, variants: pd.DataFrame) -> pd.DataFrame:

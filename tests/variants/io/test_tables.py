@@ -85,3 +85,13 @@ def test_alphamissense_is_a_source_that_states_its_build(tsv):
     assert annotate(asked, alphamissense=path)["alphamissense"].fillna(-1).tolist() == [0.75, -1]
     with pytest.raises(pt.InputError, match="builds are mixed"):
         annotate(asked, build="GRCh38", alphamissense=path)
+
+
+def test_blank_rows_are_passed_over_and_a_lone_x_is_a_chromosome(tmp_path):
+    rows = [f"{1 + pos % 22},{pos},A,G" for pos in range(1, 300)] + [",,,", " ", "X,5,A,G"]
+    for name, separator in {"given.csv": ",", "given.tsv": "\t"}.items():
+        (tmp_path / name).write_text(
+            "\n".join(["chrom,pos,ref,alt", *rows]).replace(",", separator)
+        )
+        chroms = read_variants(tmp_path / name)["chrom"].tolist()
+        assert (len(chroms), chroms[-1]) == (300, "X")

@@ -1,6 +1,7 @@
 """Chromosome names, and which genome build a file is on."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -30,7 +31,7 @@ _STATEMENT = re.compile(r"##(reference=|assembly=|CADD GRC|VEP=| assembly versio
 
 def plain_chrom(name: str) -> str:
     """Spell `chr1` and `NC_000001.11` as `1`, and `chrM` as `MT`."""
-    bare = re.sub("(?i)^chr", "", name.strip())
+    bare = re.sub("(?i)^chr", "", unicodedata.normalize("NFKC", name).strip())
     if found := _ACCESSION.fullmatch(bare):
         return {"23": "X", "24": "Y"}.get(found[1], found[1].lstrip("0"))
     usual = {"x": "X", "y": "Y", "m": "MT", "mt": "MT", "nc_012920": "MT", "nc_012920.1": "MT"}

@@ -31,7 +31,7 @@ def read_genotypes(
     record, number = alleles["record"].to_numpy(), alleles["number"].to_numpy()
     codes = calls.indices.to_numpy().reshape(len(samples), -1).T[record]
     texts = calls.dictionary.to_pylist()
-    copies = [re.split("[/|]", text.lstrip("/|") or ".") for text in texts]
+    copies = [re.split("[/|]", text.strip().lstrip("/|") or ".") for text in texts]
     is_odd = np.array([_highest(each) for each in copies])[codes] > (
         alleles["alts"].str.count(",").to_numpy()[:, None] + 1
     )

@@ -197,7 +197,9 @@ def _as_tab_file(file: TabFile) -> tuple[TabFile, pd.DataFrame | None]:
     cells = read_cells(file.path)
     # A lone "-" is an allele here, and a sample's name keeps its zeros.
     spelled = cells.filter(regex="(?i)^(ref|alt|id|sample|otherinfo.*)$|allele|barcode")
-    cells = type_columns(cells, file.path).convert_dtypes().astype("str").fillna("")
+    chroms = cells.filter(regex="(?i)^#?(hg19_)?chr").astype("str")  # A lone X is no stray text.
+    cells = type_columns(cells, file.path).convert_dtypes().astype("str")
+    cells = cells.fillna(chroms.set_axis(cells.index)).fillna("")
     cells = cells.assign(**spelled.astype("str").fillna("").set_axis(cells.index))
     cells.columns, cells.attrs = [str(name).lstrip("#") for name in cells], {}
     return TabFile(file.path, [], list(cells), cells.iloc[0].tolist()), cells

@@ -48,6 +48,8 @@ class TabFile:
                     break
                 header.append(line)
             following = stream.readline().decode(errors="replace").rstrip("\r\n")
+        if "\r" in line and "\t" in line:
+            raise InputError(f"{path} ends its lines with CR alone. Save it with LF or CRLF.")
         cells = line.split("\t")
         if not has_names:
             return cls(path, header, [str(place) for place in range(len(cells))], cells)
@@ -133,8 +135,13 @@ class TabFile:
                 ),
             )
         except pa.ArrowInvalid as error:
+            if (tidied := re.sub(rb"(?m)^[ \t]+\r?$", b"", text)) != text:
+                return self._parse(tidied, wanted, first_line)
             raise self._malformed(records, first_line, error) from error
-        return table.rename_columns(list(places.values())).to_pandas(use_threads=False)
+        piece = table.rename_columns(list(places.values())).to_pandas(use_threads=False)
+        if (piece.iloc[:, 0] == "").any():  # A spreadsheet writes an empty row as tabs.
+            piece = piece[(piece != "").any(axis=1)].reset_index(drop=True)
+        return piece
 
     def _malformed(self, text: bytes, first_line: int | None, error: Exception) -> InputError:
         for offset, line in enumerate(text.splitlines()):
