@@ -43,20 +43,20 @@ def z_scores(table):
     return (numbers - numbers.mean()) / numbers.std()
 
 
-def mixture(table):
+def mixture(table, seed=0):
     """scikit-learn's, with 1 to 9 components and three kinds of covariance, chosen by BIC."""
     scores = z_scores(table)
     points = scores.fillna(scores.median()).to_numpy()
     if points.shape[1] > 20:
         points = PCA(20, random_state=0).fit_transform(points)
     fits = (
-        GaussianMixture(count, covariance_type=kind, random_state=0).fit(points)
+        GaussianMixture(count, covariance_type=kind, random_state=seed).fit(points)
         for count, kind in product(range(1, 10), ["full", "tied", "diag"])
     )
     return min(fits, key=lambda fit: fit.bic(points)).predict(points)
 
 
-def latent_classes(table):
+def latent_classes(table, seed=0):
     """StepMix, with each column's own kind and its missing values, and 1 to 9 classes by BIC."""
     from stepmix.stepmix import StepMix
     from stepmix.utils import get_mixed_descriptor
@@ -70,7 +70,7 @@ def latent_classes(table):
     columns = {f"categorical{suffix}": discrete, f"continuous{suffix}": continuous}
     data, descriptor = get_mixed_descriptor(frame, **{k: v for k, v in columns.items() if v})
     fits = (
-        StepMix(count, measurement=descriptor, random_state=0, progress_bar=0, abs_tol=1e-4).fit(
+        StepMix(count, measurement=descriptor, random_state=seed, progress_bar=0, abs_tol=1e-4).fit(
             data
         )
         for count in range(1, 10)
@@ -82,11 +82,14 @@ METHODS = {"phenotree": ours, "mixture": mixture, "StepMix": latent_classes}
 
 
 def recovery(names):
+    """Adjusted mutual information with the known classes: the mean over three seeds."""
     rows = {}
     for name in names:
         table, classes = labelled(name)
         rows[name] = {
-            method: adjusted_mutual_info_score(classes, find(table))
+            method: np.mean(
+                [adjusted_mutual_info_score(classes, find(table, seed)) for seed in range(3)]
+            )
             for method, find in METHODS.items()
         }
     scores = pd.DataFrame(rows).T

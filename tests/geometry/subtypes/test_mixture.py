@@ -5,11 +5,11 @@ import pytest
 from scipy.stats import multivariate_t
 
 from phenotree.geometry.subtypes.links import Link, Links
-from phenotree.geometry.subtypes.mixture import by_bic, grow
+from phenotree.geometry.subtypes.mixture import Criterion, by_bic, grow
 
 MEANS = np.array([[0.0, 0, 0, 0], [6, 0, 3, 0], [0, 7, 0, -3]])
 SCATTER = 0.5 + 0.5 * np.eye(4)
-NO_FLOOR = np.zeros((4, 4))
+NO_FLOOR = Criterion(np.zeros((4, 4)))
 
 
 @pytest.fixture(scope="module")
@@ -50,4 +50,4 @@ def test_memberships_and_densities_match_scipy(points):
 def test_what_lies_between_two_components(positions, link):
     points = np.random.default_rng(0).normal(size=(2000, 4)) + positions[:, None] / 2
     _, mixture = islice(grow(points, NO_FLOOR), 2)
-    assert Links(mixture, points, NO_FLOOR, 1).between((0,), (1,)) == link
+    assert Links(mixture, points, NO_FLOOR.floor, 1).between((0,), (1,)) == link

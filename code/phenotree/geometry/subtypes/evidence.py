@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, ndtr
 
-from phenotree.geometry.subtypes.mixture import Mixture, grow
+from phenotree.geometry.subtypes.mixture import Criterion, Mixture, grow
 
 # A row stands out once the mixture makes it e² times as likely as one component does.
 _STANDS_OUT = 2.0
@@ -47,7 +47,7 @@ class Halves:
     def __init__(
         self,
         points: np.ndarray,
-        floor: np.ndarray,
+        criterion: Criterion,
         patients: np.ndarray,
         null: np.ndarray,
         whole: Mixture,
@@ -56,7 +56,9 @@ class Halves:
         self._patients, self._halves = patients, []
         for is_held_out in (patients % 2 == 0, patients % 2 == 1):
             # A half may spend a component on something else.
-            single, *_, mixture = islice(grow(points[~is_held_out], floor), len(whole.means) + 2)
+            single, *_, mixture = islice(
+                grow(points[~is_held_out], criterion, whole), len(whole.means) + 1
+            )
             real, twin = (
                 _Verdicts.on(each, single, mixture) for each in (points[is_held_out], null)
             )

@@ -93,7 +93,7 @@ def group(mixture: Mixture, links: Links, nodes: list[Node]) -> Grouping:
     is_junction = tree.degrees > 2
     for node, *ends, angle in _turns(tree):
         is_crowded = sizes[node] >= max(0.4, 1.7 * sizes[ends].max())
-        is_junction[node] |= angle < (_BEND if is_crowded else _CORNER)
+        is_junction[node] |= angle < (_BEND if is_crowded else 115 if _has_bulk(sizes) else _CORNER)
     smaller, larger = np.sort(sizes[tree.edges], axis=1).T
     leaves_core = (larger == sizes.max()) & (
         larger > _LOPSIDED * smaller / tree.degrees[sizes.argmax()]
@@ -143,7 +143,8 @@ def _separations(mixture: Mixture, nodes: list[Node]) -> np.ndarray:
 def _topology(tree: Skeleton, sizes: np.ndarray, borders: np.ndarray) -> Topology:
     if len(sizes) == 1:
         span = cdist(tree.nodes, tree.nodes).max()
-        return "curve" if span < _BENT * tree.edge_lengths.sum() else "line"
+        # A curve through a faint bend would wander, and order patients worse than a line.
+        return "curve" if _RESOLVED <= span < _BENT * tree.edge_lengths.sum() else "line"
     if np.mean(borders >= Link.DIP) >= 0.5:
         return "clusters"
     if _has_bulk(sizes):

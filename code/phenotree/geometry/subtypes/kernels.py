@@ -66,8 +66,9 @@ def converge(
     weights: np.ndarray,
     floor: np.ndarray,
     tolerance: float,
+    crispness: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, float]:
-    """Run EM from given memberships. Return means, whitening, proportions and log-likelihood.
+    """Run EM from given memberships. Return the fields of a `Mixture`.
 
     Each row is taken to be blurred by the covariance `floor`, in the likelihood as in the fit.
     """
@@ -104,7 +105,10 @@ def converge(
         if log_likelihood - previous < tolerance:
             break
         previous = log_likelihood
-    return means, whitening, proportions, blur, log_likelihood
+    entropy = 0.0
+    for membership in memberships.ravel():
+        entropy -= membership * np.log(membership) if membership > 1e-6 else 0.0
+    return means, whitening, proportions, blur, log_likelihood - crispness * entropy
 
 
 @_compiled
@@ -121,12 +125,17 @@ def _lower_inverse(lower: np.ndarray) -> np.ndarray:
 
 
 @_compiled
-def best_addition(
-    white: np.ndarray, densities: np.ndarray, centres: np.ndarray, blur: float, steps: int
-) -> tuple[np.ndarray, float]:
-    """Try each centre as one more component. Return the best one and its proportion."""
+def try_additions(
+    white: np.ndarray,
+    densities: np.ndarray,
+    centres: np.ndarray,
+    proportions: np.ndarray,
+    blur: float,
+    steps: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fit each centre as one more component. Return them and their proportions, the best first."""
     count = len(densities)
-    proportions, gains = np.full(len(centres), 0.03), np.zeros(len(centres))
+    proportions, gains = proportions.copy(), np.zeros(len(centres))
     for step in range(steps):
         weights = squared_distances(white, centres)
         ratios, masses = _student(weights, len(white), blur), np.empty(len(centres))
@@ -144,4 +153,5 @@ def best_addition(
                 for row in range(count):
                     gains[k] += np.log(ratios[k, row])
         centres = weights @ white.T / masses.reshape(-1, 1)
-    return centres[gains.argmax()], proportions[gains.argmax()]
+    order = np.argsort(-gains)
+    return centres[order], proportions[order]

@@ -6,6 +6,7 @@ heavy tails keep outliers from claiming components (Peel and McLachlan 2000, Sta
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.cluster.hierarchy import ward
@@ -13,14 +14,28 @@ from scipy.cluster.hierarchy import ward
 from phenotree.geometry.subtypes import kernels
 
 MOST_COMPONENTS = 14
-# BIC asks too much of a mixture of discrete variables, and every subtype is tested afterwards.
-_LENIENCE = 0.8
-_WARD_ROWS, _CANDIDATES = 500, 16
-# EM stops once a step gains less log-likelihood than this, for each row.
+# BIC's penalty stops growing at this many patients, since each subtype is tested anyway.
+_MANY = 600
+_WARD_ROWS, _CANDIDATES = 500, (16, 48)
+# How many candidates for a new component go on, and for how many steps.
+_ROUNDS = ((None, 3), (6, 6))
+# EM stops once a step gains less log-likelihood than this for each row, or than 1.
 _TOLERANCE = 3e-4
 
 #: Components that count as one.
 type Node = tuple[int, ...]
+
+
+class Criterion(NamedTuple):
+    """How a mixture is scored."""
+
+    #: A covariance by which every row is taken to be blurred, so that no noise is less.
+    floor: np.ndarray
+    #: The weight of ICL's entropy (Biernacki et al. 2000, IEEE TPAMI 22:719). It keeps the
+    #: components from being spent on cutting up a large core.
+    crispness: float = 0.0
+    #: The weight of BIC's penalty.
+    parsimony: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -31,7 +46,8 @@ class Mixture:
     proportions: np.ndarray
     #: What the floor under the noise adds to every squared distance.
     blur: float
-    log_likelihood: float
+    #: The log-likelihood, less a little for the components' overlap.
+    score: float
 
     @property
     def centres(self) -> np.ndarray:
@@ -54,45 +70,54 @@ class Mixture:
 
     def expect(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return a row of memberships for each component, and each point's log-density."""
-        memberships, _, densities = kernels.expect(
-            self.whitening @ points.T, self.centres, self.proportions, self.blur
-        )
+        memberships, _, densities = self._expect(points.T)
         return memberships, np.log(densities) + np.log(np.diag(self.whitening)).sum()
 
+    def _expect(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return kernels.expect(self.whitening @ columns, self.centres, self.proportions, self.blur)
 
-def grow(points: np.ndarray, floor: np.ndarray) -> Iterator[Mixture]:
+
+def grow(
+    points: np.ndarray, criterion: Criterion, hint: Mixture | None = None
+) -> Iterator[Mixture]:
     """Yield the best mixture found with 1, 2, 3, … components. Nothing in the search is random.
 
     Each size has two starts. Ward's clusters find subtypes of like size, and a new component among
-    the worst fitted rows finds rare ones.
+    the worst fitted rows finds rare ones. A `hint` is a third start, for its own size.
     """
     columns = np.ascontiguousarray(points.T)
 
+    floor, crispness, _ = criterion
+
     def converge(memberships: np.ndarray, weights: np.ndarray) -> Mixture:
-        tolerance = _TOLERANCE * len(points)
-        return Mixture(*kernels.converge(columns, memberships, weights, floor, tolerance))
+        tolerance = min(_TOLERANCE * len(points), 1.0)
+        return Mixture(
+            *kernels.converge(columns, memberships, weights, floor, tolerance, crispness)
+        )
 
     yield (best := converge(np.ones((1, len(points))), np.ones((1, len(points)))))
     for centres in _ward_centres(points):
         nearest = kernels.squared_distances(columns, centres).argmin(axis=0)
         clusters = (nearest == np.arange(len(centres))[:, None]).astype(float)
         starts = [(clusters, np.ones_like(clusters)), _with_one_more(best, columns)]
-        best = max((converge(*start) for start in starts), key=lambda each: each.log_likelihood)
+        if hint and len(hint.means) == len(centres):
+            starts.append(hint._expect(columns)[:2])
+        best = max((converge(*start) for start in starts), key=lambda each: each.score)
         yield best
 
 
-def by_bic(points: np.ndarray, floor: np.ndarray, n_patients: int) -> Mixture:
+def by_bic(points: np.ndarray, criterion: Criterion, n_patients: int) -> Mixture:
     """Return the mixture with the best BIC, in which a patient's rows count for less."""
     penalty = (
-        _LENIENCE
+        criterion.parsimony
         * (points.shape[1] + 1)
         / 2
-        * np.log(n_patients)
+        * np.log(min(n_patients, _MANY))
         * np.sqrt(len(points) / n_patients)
     )
     best_size, best_score = 0, -np.inf
-    for size, mixture in enumerate(grow(points, floor)):
-        if (score := mixture.log_likelihood - penalty * size) > best_score:
+    for size, mixture in enumerate(grow(points, criterion)):
+        if (score := mixture.score - penalty * size) > best_score:
             best, best_size, best_score = mixture, size, score
         elif size - best_size >= 2:
             break
@@ -117,10 +142,16 @@ def _ward_centres(points: np.ndarray) -> Iterator[np.ndarray]:
 def _with_one_more(mixture: Mixture, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     white, centres = mixture.whitening @ columns, mixture.centres
     memberships, _, densities = kernels.expect(white, centres, mixture.proportions, mixture.blur)
-    ranks = np.unique(((len(densities) / 2) ** np.linspace(0, 1, _CANDIDATES)).astype(int))
+    n_candidates = int(np.clip(len(densities) / 100, *_CANDIDATES))
+    ranks = np.unique(((len(densities) / 2) ** np.linspace(0, 1, n_candidates)).astype(int))
     rows = np.argsort(densities)[ranks]
     # Part of what sets a row apart is its own noise.
     candidates = 0.7 * white[:, rows].T + 0.3 * memberships[:, rows].T @ centres
-    centre, proportion = kernels.best_addition(white, densities, candidates, mixture.blur, 4)
+    sizes = np.full(len(candidates), 0.03)
+    for kept, steps in _ROUNDS:
+        candidates, sizes = kernels.try_additions(
+            white, densities, candidates[:kept], sizes[:kept], mixture.blur, steps
+        )
+    centre, proportion = candidates[0], sizes[0]
     proportions = np.append(mixture.proportions * (1 - proportion), proportion)
     return kernels.expect(white, np.vstack([centres, centre]), proportions, mixture.blur)[:2]

@@ -10,7 +10,7 @@ import numpy as np
 from phenotree.geometry.subtypes.evidence import Evidence, Halves
 from phenotree.geometry.subtypes.grouping import Grouping, absorbed, first_nodes, group
 from phenotree.geometry.subtypes.links import Links
-from phenotree.geometry.subtypes.mixture import Mixture, by_bic
+from phenotree.geometry.subtypes.mixture import Criterion, Mixture, by_bic
 
 #: The level of the test for any subtypes, and then of the test for each.
 ALPHA_OVERALL, ALPHA_EACH = 0.01, 0.05
@@ -18,7 +18,7 @@ ALPHA_OVERALL, ALPHA_EACH = 0.01, 0.05
 REPLICATED = 0.5
 # In a large cohort any trifle is significant.
 _MATERIAL_EXCESS = 1.03
-_LEADING_COMPONENTS = 4
+_LEADING = 4
 
 
 @dataclass(frozen=True)
@@ -46,29 +46,35 @@ class Finding(NamedTuple):
 
 def find_subtypes(sample: Sample, fewest_patients: float) -> Finding:
     """Return the subtypes that beat the null and recur in halves. One subtype means none."""
-    null, width = cache(sample.draw_null), sample.points.shape[1]
-    whole = _search(sample, width, null, fewest_patients)
-    is_resolved = whole.grouping.n_subtypes > 1 or len(whole.grouping.nodes) > 2
-    if is_resolved or width <= _LEADING_COMPONENTS + 1:
+    null, axes = cache(sample.draw_null), sample.axes
+    floor = (axes.T * sample.floors) @ axes
+    whole = _search(sample, floor, Criterion(floor, 0.1, 0.8), null, fewest_patients)
+    if whole.grouping.n_subtypes > 1 or len(whole.grouping.nodes) > 2:
         return whole
     # A faint structure cannot pay for means in every dimension, but may show in the leading ones.
-    return _search(sample, _LEADING_COMPONENTS, null, fewest_patients)
+    # Those average over many variables, so that discrete levels need little blurring there.
+    floor = floor[:_LEADING, :_LEADING].copy()
+    return _search(sample, floor, Criterion(0.2 * floor, 0.0, 0.4), null, fewest_patients)
 
 
 def _search(
-    sample: Sample, width: int, null: Callable[[], np.ndarray], fewest_patients: float
+    sample: Sample,
+    floor: np.ndarray,
+    criterion: Criterion,
+    null: Callable[[], np.ndarray],
+    fewest_patients: float,
 ) -> Finding:
+    width, patients = len(floor), sample.patients
     points, axes = np.ascontiguousarray(sample.points[:, :width]), sample.axes[:, :width]
-    floor, patients = (axes.T * sample.floors) @ axes, sample.patients
     n_patients = int(patients.max()) + 1
-    mixture = by_bic(points, floor, n_patients)
+    mixture = by_bic(points, criterion, n_patients)
     links = Links(mixture, points, floor, n_patients / len(points))
     grouping = group(mixture, links, first_nodes(mixture, links, axes))
     undivided = group(mixture, links, [tuple(range(len(mixture.means)))])
     if grouping.n_subtypes == 1 and len(grouping.nodes) < 3:
         return Finding(mixture, undivided, Evidence.of_none())
 
-    halves = Halves(points, floor, patients, null()[:, :width], mixture)
+    halves = Halves(points, criterion, patients, null()[:, :width], mixture)
     memberships = mixture.expect(points)[0]
 
     def judge(grouping: Grouping) -> tuple[Evidence, np.ndarray]:

@@ -13,6 +13,7 @@ step.add("Geometry", subtypes=None, void_edges=(), core=None)
 step.rename("Geometry", selection="shape")
 step.add(
     "Embedding",
+    normaliser=Record("Normaliser", {"columns": (), "knots": (), "shifts": ()}),
     adjustment=Record(
         "Adjustment",
         {"linear": [], "curved": [], "coefficients": np.empty(0), "stretches": np.empty(0)},

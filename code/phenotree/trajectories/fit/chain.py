@@ -20,6 +20,7 @@ from phenotree.tables.schema import Schema
 from phenotree.trajectories.fit import subtypes
 from phenotree.trajectories.fit.embedding import Embedding
 from phenotree.trajectories.fit.geometry import Geometry, Shape
+from phenotree.trajectories.fit.normalising import Normaliser
 from phenotree.trajectories.fit.screening import Rows, Screening
 
 # Scores and components have settled long before this many rows.
@@ -98,7 +99,8 @@ class Chain:
             sample = rows.thinned(subtypes.MOST_ROWS)
             # Respaced or z-scored levels would lie far enough apart to pass for subtypes.
             plain = Quantifier().fit_codes(screening.schema, sample.codes)
-            space = Embedding.fit(imputer, plain, screening.covariates, sample)
+            normaliser = Normaliser.fit(plain, sample.codes)
+            space = Embedding.fit(imputer, plain, normaliser, screening.covariates, sample)
             fewest = self.min_segment_size and self.min_segment_size * len(sample.codes) / len(
                 rows.codes
             )
@@ -109,7 +111,7 @@ class Chain:
                 shape = _CURVE
 
         sample = rows.take(self._sample(np.arange(len(rows.codes))))
-        embedding = Embedding.fit(imputer, quantifier, screening.covariates, sample)
+        embedding = Embedding.fit(imputer, quantifier, Normaliser(), screening.covariates, sample)
         if shape is not _LINE:
             shape = replace(shape, n_components=max(shape.n_components, elbow(embedding.variances)))
         elif embedding.guide:

@@ -11,6 +11,7 @@ from phenotree.impute.base import Imputer
 from phenotree.storage.archive import storable
 from phenotree.tables.quantifier import Quantifier
 from phenotree.trajectories.fit.adjustment import Adjustment
+from phenotree.trajectories.fit.normalising import Normaliser
 from phenotree.trajectories.fit.screening import Rows
 from phenotree.trajectories.risk.guide import Guide
 
@@ -25,7 +26,8 @@ class Embedded(NamedTuple):
 
 @storable(
     "Embedding",
-    "imputer quantifier adjustment mean axes variances gap_variances=missing_variances guide",
+    """imputer quantifier normaliser adjustment mean axes variances
+    gap_variances=missing_variances guide""",
 )
 @dataclass(frozen=True)
 class Embedding:
@@ -33,6 +35,7 @@ class Embedding:
 
     imputer: Imputer
     quantifier: Quantifier
+    normaliser: Normaliser
     adjustment: Adjustment
     mean: np.ndarray
     #: One column for each coordinate: a principal component, or a mixture of the leading ones.
@@ -46,10 +49,15 @@ class Embedding:
 
     @classmethod
     def fit(
-        cls, imputer: Imputer, quantifier: Quantifier, covariates: Sequence[int], rows: Rows
+        cls,
+        imputer: Imputer,
+        quantifier: Quantifier,
+        normaliser: Normaliser,
+        covariates: Sequence[int],
+        rows: Rows,
     ) -> Self:
         """Find all the components. `keeping` then picks the leading ones."""
-        scores = quantifier.score_codes(imputer.impute_codes(rows.codes))
+        scores = normaliser.normalise(quantifier.score_codes(imputer.impute_codes(rows.codes)))
         adjustment = Adjustment.fit(quantifier, covariates, scores, rows.is_control)
         guide = None
         if rows.guide:
@@ -57,7 +65,9 @@ class Embedding:
             scores = guide.curves.contributions(scores)
             adjustment = adjustment.refitted(scores, rows.is_control)
         mean, variances, axes = principal_axes(adjustment.residuals(scores))
-        return cls(imputer, quantifier, adjustment, mean, axes, variances, np.empty(0), guide)
+        return cls(
+            imputer, quantifier, normaliser, adjustment, mean, axes, variances, np.empty(0), guide
+        )
 
     def along_risk(self) -> Self:
         """Make the sum of the contributions the first component."""
@@ -88,6 +98,7 @@ class Embedding:
 
     def unadjusted_scores(self, codes: np.ndarray) -> np.ndarray:
         scores = self.quantifier.score_codes(self.imputer.impute_codes(codes))
+        scores = self.normaliser.normalise(scores)
         return self.guide.curves.contributions(scores) if self.guide else scores
 
     def embed(self, codes: np.ndarray) -> Embedded:
