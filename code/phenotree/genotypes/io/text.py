@@ -40,7 +40,7 @@ def read_bytes(path: Path) -> bytes:
             while chunk := stream.read(_CHUNK_BYTES):
                 chunks.append(chunk)
                 check_unpacked(sum(map(len, chunks)))
-    except (OSError, EOFError, isal_zlib.error) as error:
+    except (OSError, EOFError, isal_zlib.error) as error:  # type: ignore[misc]
         raise InputError(f"Cannot read {path}. It is damaged or cut short: {error}") from error
     return b"".join(chunks)
 

@@ -93,7 +93,7 @@ def look_up(
     for at in range(len(wanted)):
         if found[at] >= 0 and max(times[found[at]], lengths[found[at]]) > most:
             found[at] = -1
-    return found, (times > 1).any()
+    return found, bool((times > 1).any())
 
 
 @njit(cache=True, nogil=True, inline="always")

@@ -1,42 +1,20 @@
-"""`phenotree genotypes …`. Each command imports what it needs, so that `--help` is instant."""
+"""The commands that fit and use a stack, in one cohort or across repositories."""
 
-import gc
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
 from typer import Argument, Option
 
 from phenotree.core.effort import Effort
-from phenotree.core.errors import InputError
+from phenotree.genotypes.commands.shared import Files, Jobs, protect_inputs
 from phenotree.report.console import Out, Seed, file_option, give_csv, note
-from phenotree.storage.atomic import replacing
-from phenotree.storage.paths import genotype_sets, refuse_overwriting
+from phenotree.storage.paths import refuse_overwriting
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from phenotree.genotypes.io.genotype_set import GenotypeSet
 
-app = typer.Typer(
-    help="Polygenic risk from genotypes, in one cohort or across repositories.",
-    no_args_is_help=True,
-    rich_markup_mode=None,
-)
 _MODEL = Path("genotypes.phenotree")
 
-Files = Annotated[
-    list[Path],
-    Argument(
-        metavar="COHORT",
-        help="A .bed or .pgen with its lists, a VCF or a BCF. By chromosome: several, or a folder.",
-    ),
-]
-Threshold = Annotated[float, Option(metavar="P", help="Use SNPs with p up to this.")]
 Phenotype = Annotated[Path | None, file_option("The status by id. Default: that of the .fam.")]
 Covariates = Annotated[Path | None, file_option("Covariates by id.")]
 Outcome = Annotated[str | None, Option(metavar="COL", help="The status's column, or COL=LEVEL.")]
@@ -46,86 +24,12 @@ Learners = Annotated[
     list[str] | None, Option("--learner", metavar="NAME", help="Repeatable. Default: all.")
 ]
 HowHard = Annotated[Effort, Option(help="How many folds and settings to try.")]
-Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Cores to use.")]
 Model = Annotated[Path, file_option("Where the model goes.")]
 Experts = Annotated[
     list[Path], Option("--expert", metavar="FILE", help="Once for each repository.")
 ]
 
 
-@contextmanager
-def _without_collector() -> Iterator[None]:
-    """Imports make many objects and no garbage. Sweeping them takes a third of a short run."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
-@app.command()
-@_without_collector()
-def score(
-    files: Files,
-    gwas: Annotated[
-        Path, Argument(help="GWAS statistics, a score's weights, or a folder of PGS Catalog files.")
-    ],
-    threshold: Threshold = 1.0,
-    clump: Annotated[bool, Option("--clump", help="Use only the SNPs that lead clumps.")] = False,
-    min_match: Annotated[
-        float | None,
-        Option(help="The least proportion of weights to match. Default: 0.75 for the Catalog's."),
-    ] = None,
-    summary: Annotated[Path | None, file_option("For a folder: where its match rates go.")] = None,
-    jobs: Jobs = None,
-    seed: Seed = 0,
-    out: Out = None,
-) -> None:
-    """Give each person's polygenic score as CSV. For a folder, every score and its percentile."""
-    from phenotree.genotypes.scoring.alignment import describe_counts
-    from phenotree.genotypes.scoring.polygenic import polygenic_score
-
-    if gwas.is_dir():
-        if clump or threshold < 1:
-            raise InputError("--clump and --threshold are for one GWAS, not a folder of scores.")
-        return _score_folder(files, gwas, min_match, summary, jobs, seed, out)
-    if summary:
-        raise InputError(f"--summary is for a folder of scores, and {gwas} is not one.")
-    cohort = _open_genotypes(files, [out], [gwas])
-    scores = polygenic_score(
-        cohort, gwas, threshold=threshold, clump=clump, min_match=min_match, n_jobs=jobs
-    )
-    give_csv(cohort.people[["fid", "iid"]].assign(score=scores.to_numpy()), out)
-    return note(describe_counts(scores.attrs["alignment"]))
-
-
-@app.command()
-@_without_collector()
-def clump(
-    files: Files,
-    gwas: Annotated[Path, Argument(help="GWAS statistics.")],
-    r2: Annotated[float, Option(help="SNPs this correlated with a lead join its clump.")] = 0.1,
-    window_kb: Annotated[float, Option(metavar="KB", help="How far a clump reaches.")] = 250,
-    threshold: Threshold = 1.0,
-    jobs: Jobs = None,
-    out: Out = None,
-) -> None:
-    """Give each SNP of a GWAS with the one that leads its clump, as CSV."""
-    from phenotree.genotypes.scoring import clumping
-    from phenotree.genotypes.scoring.alignment import describe_counts
-
-    cohort = _open_genotypes(files, [out], [gwas])
-    clumps = clumping.clump(
-        cohort, gwas, r2=r2, window_kb=window_kb, threshold=threshold, n_jobs=jobs
-    )
-    _give_large_csv(clumps, out)
-    note(
-        describe_counts(clumps.attrs["alignment"]), f"They form {clumps['is_lead'].sum():,} clumps."
-    )
-
-
-@app.command()
 def train(
     files: Files,
     phenotype: Phenotype = None,
@@ -158,7 +62,6 @@ def train(
     note(narrative.covariates_statement(training), narrative.saved_model_note(fitted))
 
 
-@app.command()
 def predict(
     model: Annotated[Path, Argument(help="From train, stack or a run.")],
     files: Files,
@@ -176,7 +79,6 @@ def predict(
     note(narrative.imputation_statement(fitted, cohort))
 
 
-@app.command()
 def expert(
     files: Files,
     name: Annotated[str, Option(help="The repository's name, and that of the two files written.")],
@@ -208,7 +110,6 @@ def expert(
     )
 
 
-@app.command()
 def opinions(
     files: Files,
     private: Annotated[Path, file_option("This repository's NAME.private.")],
@@ -244,7 +145,6 @@ def opinions(
     )
 
 
-@app.command()
 def stack(
     opinions: Annotated[list[Path], Argument(help="Each repository's NAME.opinions.")],
     experts: Experts,
@@ -267,56 +167,6 @@ def stack(
     print(evaluation.by_part().round(3).to_string())
 
 
-def _score_folder(
-    files: list[Path],
-    folder: Path,
-    min_match: float | None,
-    summary: Path | None,
-    jobs: int | None,
-    seed: int,
-    out: Path | None,
-) -> None:
-    from phenotree.genotypes.scoring.catalog import polygenic_scores, scoring_files
-    from phenotree.genotypes.scoring.weights import MIN_MATCH
-
-    paths = scoring_files(folder)
-    refuse_overwriting(summary, [out])
-    cohort = _open_genotypes(files, [out, summary], [*paths])
-    least = MIN_MATCH if min_match is None else min_match
-    scores = polygenic_scores(cohort, paths, min_match=least, n_jobs=jobs, random_state=seed)
-    _give_large_csv(scores.table(cohort), out)
-    if summary:
-        give_csv(scores.summary.reset_index(), summary)
-    note(*scores.notes())
-
-
-def _give_large_csv(table: pd.DataFrame, out: Path | None) -> None:
-    from phenotree.genotypes.io.text import csv_bytes
-
-    if out:
-        with replacing(out) as draft:
-            draft.write_bytes(csv_bytes(table))
-    else:
-        sys.stdout.buffer.write(csv_bytes(table))
-
-
-def _open_genotypes(
-    files: list[Path], outputs: list[Path | None], inputs: list[Path | None]
-) -> GenotypeSet:
-    """Leave the status unread, and with it the slow imports of the table reader."""
-    from phenotree.genotypes.io.genotype_set import GenotypeSet
-
-    _refuse_overwriting(files, outputs, inputs)
-    return GenotypeSet.open(files)
-
-
-def _refuse_overwriting(
-    files: list[Path], outputs: list[Path | None], inputs: list[Path | None]
-) -> None:
-    for output in outputs:
-        refuse_overwriting(output, [*chain.from_iterable(genotype_sets(files)), *inputs])
-
-
 def _open(
     files: list[Path],
     outputs: list[Path | None],
@@ -328,7 +178,7 @@ def _open(
 ) -> GenotypeSet:
     from phenotree.genotypes.io.reading import read_cohort
 
-    _refuse_overwriting(files, outputs, [phenotype, covariates, keep, *inputs])
+    protect_inputs(files, outputs, [phenotype, covariates, keep, *inputs])
     cohort = read_cohort(files, phenotype, covariates, outcome=outcome, keep=keep)
     note(*cohort.notes)
     return cohort
