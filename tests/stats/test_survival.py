@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from phenotree.stats import survival
+from phenotree.stats.survival_curves import proportional_hazards_p
 from phenotree.tables.cohort import Cohort
 
 TIMES = np.array([1, 1, 2, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 8, 8.0])
@@ -28,6 +29,13 @@ def test_tests_with_tied_times():
     fit = survival.cox(TIMES, STATUS, GROUP[:, None])
     np.testing.assert_allclose([*fit.log_ratios, *fit.errors], [1.63583597, 0.84859664], rtol=1e-6)
     assert survival.log_rank_test(TIMES, STATUS, GROUP) == pytest.approx(0.0338812597)
+
+
+def test_proportional_hazards_as_cox_zph_tests_them_by_rank():
+    terms = np.column_stack([GROUP, np.arange(16) * 7 % 5])
+    ratios = survival.cox(TIMES, STATUS, terms).log_ratios
+    found = [proportional_hazards_p(TIMES, STATUS, terms, ratios, slice(n)) for n in (1, 2)]
+    np.testing.assert_allclose(found, [0.534920513, 0.709597091], rtol=1e-5)
 
 
 def test_a_group_that_outlasts_all_others_has_no_ratio():

@@ -21,8 +21,8 @@ def test_a_small_segment_and_a_rare_finding_cannot_be_worked_out(fork):
     assert (few["hiv"] == "yes").sum() == 1
 
     baseline = narrative.baseline_table(cohort).set_index("Variable")
-    assert baseline.loc["Patients"].tolist() == ["18", "11", "withheld", "withheld"]
-    assert set(baseline.loc["hiv"]) == set(baseline["Segment 2"]) == {"withheld"}
+    assert baseline.loc["Patients, n"].tolist() == ["", "18", "11", "withheld", "withheld", ""]
+    assert set(baseline.loc["hiv, n (%)"][1:-1]) == set(baseline["Subtype 2"]) == {"withheld"}
     assert narrative.segment_table(cohort)["Patients"].tolist() == ["11", "withheld", "withheld"]
     assert set(narrative.trajectory_table(cohort)["Patients"]) == {"withheld"}
     assert associations(cohort).by_segment.query("variable == 'hiv'")["withheld"].all()

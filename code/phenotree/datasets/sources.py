@@ -99,9 +99,15 @@ def open_source(
     stated = _split_events(frame, stated)
     if dataset and preset:
         stated = _over_preset(stated, dataset.roles)
-    own_labels = {str(find_column(frame, name)): label for name, label in (labels or {}).items()}
+    own_labels = {_label_key(frame, name): label for name, label in (labels or {}).items()}
     wanted = {role: value for role, value in stated.items() if role in roles}
     return Source(frame, wanted, known_labels | own_labels, credit)
+
+
+def _label_key(table: pd.DataFrame, name: str) -> str:
+    """Spell "COLUMN" or "COLUMN=LEVEL" as the table does."""
+    column, level = split_event(table, name)
+    return f"{find_column(table, column)}{'' if level is None else f'={level}'}"
 
 
 def _split_events(table: pd.DataFrame, roles: dict[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,14 @@ from numpy.typing import ArrayLike
 from scipy.stats import skew
 
 from phenotree.report.wording import NOT_ESTIMABLE, level_labels, number, percent
-from phenotree.stats.disclosure import WITHHELD, Grouping, count_text, is_small, suppress
+from phenotree.stats.disclosure import (
+    FEWEST_FOR_QUARTILES,
+    WITHHELD,
+    Grouping,
+    count_text,
+    is_small,
+    suppress,
+)
 from phenotree.stats.estimates import FEWEST_PATIENTS
 from phenotree.tables.cells import YES, level_key
 from phenotree.tables.cohort import Cohort
@@ -21,8 +28,6 @@ NOTE = (
     "reveal a count under 5 is withheld, and a percentage stands alone where its count would."
 )
 _MOST_SKEW = 0.5
-# The quartiles of fewer patients are close to a list of their values.
-_FEWEST_FOR_QUARTILES = 2 * FEWEST_PATIENTS
 
 
 def table_one(
@@ -103,7 +108,7 @@ def _amounts(column: Column, codes: np.ndarray, sides: _Sides) -> tuple[str, lis
     is_symmetric = is_varied and abs(skew(values[seen])) <= _MOST_SKEW
     hidden = sides.hidden(values[:, None], is_proportion=False)[:, 0]
     samples, cells = [values[rows & seen] for rows in sides.member], []
-    hidden |= [0 < len(sample) < _FEWEST_FOR_QUARTILES for sample in samples]
+    hidden |= [0 < len(sample) < FEWEST_FOR_QUARTILES for sample in samples]
     for sample, is_hidden in zip(samples, hidden, strict=True):
         if is_hidden or not len(sample):
             cells.append(WITHHELD if is_hidden else NOT_ESTIMABLE)

@@ -2,9 +2,11 @@
 
 import base64
 import io
+import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from html import escape
 from pathlib import Path
 
@@ -13,12 +15,14 @@ from IPython.display import display
 from matplotlib.figure import Figure
 
 from phenotree.core.errors import InputError
+from phenotree.report.lineage import Lineage
 from phenotree.report.theme import themed
 from phenotree.report.wording import number
 from phenotree.storage.atomic import replacing, to_csv, write_text
 from phenotree.storage.layout import Layout
 
-_MOST_SHOWN_ROWS = 200
+_MOST_SHOWN_ROWS = 1_000
+_NO_GLYPH = "Glyph .* missing from font"
 _HEADINGS = {
     "finding": "",
     "certainty": "<h3>How sure is it?</h3>",
@@ -48,10 +52,27 @@ class Workspace(Layout):
     """
 
     def need(self, name: str, made_by: str) -> Path:
-        """Return the path of an earlier notebook's result."""
+        """Return the path of an earlier notebook's result, if it is there and up to date."""
         if not (self.results / name).is_file():
             raise InputError(f"{self.results / name} is absent. Run the notebook {made_by} first.")
+        self._lineage.read(name)
         return self.results / name
+
+    def made(self, name: str, notebook: str) -> None:
+        """Note that a result rests on all that was read so far, for `need` to check."""
+        self._lineage.record(name, notebook)
+
+    def locate(self, table: str) -> str:
+        """Find a file from the project's folder, as the driver does. Other names are kept."""
+        for path in (Path(self.out, table), Path(table)):
+            if path.is_file():
+                self._lineage.read(str(path.resolve()))
+                return str(path)
+        return table
+
+    @cached_property
+    def _lineage(self) -> Lineage:
+        return Lineage(self.results)
 
     def save_table(self, table: pd.DataFrame, name: str) -> None:
         """Write a CSV or Parquet file among the results."""
@@ -66,18 +87,22 @@ class Workspace(Layout):
     ) -> None:
         """Save a figure as PNG and SVG, and show it. The cover also goes on the index page."""
         png = io.BytesIO()
-        with themed(), warnings.catch_warnings():
-            # The SVG keeps text as text, so it can show scripts that the bundled font lacks.
-            warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        with themed(), warnings.catch_warnings(record=True) as caught:
+            warnings.filterwarnings("always", _NO_GLYPH)
             figure.savefig(png, format="png")
             figure.set_layout_engine("none")  # It is laid out now, and that is the slow part.
             with replacing(self.figures / f"{name}.svg") as draft:
                 figure.savefig(draft, metadata={"Date": None})
         with replacing(self.figures / f"{name}.png") as draft:
             draft.write_bytes(png.getvalue())
-        image = {"image/png": base64.b64encode(png.getvalue()).decode(), "text/plain": caption}
-        size = {"width": round(100 * figure.get_figwidth())}
-        display(image, raw=True, metadata={"image/png": size, "phenotree": {"cover": is_cover}})
+        # The SVG keeps text as text, so a browser can show scripts that our font lacks.
+        if any(re.match(_NO_GLYPH, str(each.message)) for each in caught):
+            image = {"image/svg+xml": (self.figures / f"{name}.svg").read_text("utf-8")}
+        else:
+            image = {"image/png": base64.b64encode(png.getvalue()).decode()}
+        size = {"image/png": {"width": round(100 * figure.get_figwidth())}}
+        tags = {"phenotree": {"cover": is_cover}}
+        display(image | {"text/plain": caption}, raw=True, metadata=size | tags)
         show_html(f'<p class="caption">{escape(caption)}</p>')
 
 
@@ -88,17 +113,21 @@ def table_html(table: pd.DataFrame) -> str:
         return cells.to_html(index=False, border=0, classes="tex2jax_ignore mathjax_ignore")
 
 
-def show_table(table: pd.DataFrame, *, if_empty: str = "None.", folded: str | None = None) -> None:
+def show_table(
+    table: pd.DataFrame, *, if_empty: str = "None.", folded: str | None = None, note: str = ""
+) -> None:
     """Show a table of summaries, with numbers to three significant digits.
 
     Parameters
     ----------
     table
-        Its index is not shown, and nor are rows past the 200th.
+        Its index is not shown, and nor are rows past the 1,000th.
     if_empty
         What to say in place of a table without rows.
     folded
         A heading behind which to fold the table away.
+    note
+        A footnote.
 
     Examples
     --------
@@ -111,7 +140,9 @@ def show_table(table: pd.DataFrame, *, if_empty: str = "None.", folded: str | No
         return show_text(if_empty)
     html = f'<div class="table">{table_html(table.head(_MOST_SHOWN_ROWS))}</div>'
     if len(table) > _MOST_SHOWN_ROWS:
-        html += f'<p class="caption">The first {_MOST_SHOWN_ROWS} of {len(table):,} rows.</p>'
+        html += f'<p class="caption">The first {_MOST_SHOWN_ROWS:,} of {len(table):,} rows.</p>'
+    if note:
+        html += f'<p class="caption">{escape(note)}</p>'
     return show_html(
         f"<details><summary>{escape(folded)}</summary>{html}</details>" if folded else html
     )

@@ -1,4 +1,4 @@
-"""The page above all reports: a table of contents, then each study's finding and pages."""
+"""The page above all reports, and for each study the page that gives its answer first."""
 
 import json
 import re
@@ -50,6 +50,14 @@ class Entry:
         return [paragraph for page in headlines for paragraph in page["finding"]]
 
     @property
+    def certainty(self) -> list[str]:
+        return [paragraph for page in self.pages for paragraph in page.get("certainty", [])]
+
+    @property
+    def next_steps(self) -> list[str]:
+        return [paragraph for page in self.pages for paragraph in page.get("next_steps", [])]
+
+    @property
     def gist(self) -> str:
         """The finding's first sentence, past any preamble about the data."""
         remark = self.pages[0].get("remark")
@@ -71,5 +79,10 @@ def write_index(index: Path) -> None:
         for name, pages in summaries.items()
     ]
     entries.sort(key=lambda entry: entry.rank)
+    for entry in entries:
+        page = render("study.html.j2", title=entry.title, entry=entry)
+        path = index.parent / entry.name / index.name
+        if not path.is_file() or path.read_bytes() != page.encode():
+            write_text(path, page)
     groups = {_HEADINGS[key]: list(group) for key, group in groupby(entries, lambda e: e.origin)}
     write_text(index, render("index.html.j2", title="Reports", groups=groups, entries=entries))

@@ -1,6 +1,5 @@
 """The files that a study reads, and fingerprints that change when they do."""
 
-import hashlib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -46,18 +45,6 @@ def files_of(name: str) -> list[Path]:
         files = [file for own in genotype_sets(path) for file in own]
     is_a_set = sum(map(Path.is_file, files)) > 1 or (not path.is_file() and files[0].is_file())
     return list(map(existing, files if is_a_set else [path]))
-
-
-def fingerprint(path: Path) -> str:
-    """Hash a file. One of many gigabytes is known by its size and time instead."""
-    status = path.stat()
-    is_large = status.st_size > 1 << 30
-    return f"{status.st_size} bytes at {status.st_mtime_ns}" if is_large else file_hash(path)
-
-
-def file_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _leaves(given: Any) -> list[str]:

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from phenotree.datasets.catalogue import CATALOGUE
-from phenotree.runner.inputs import files_of, fingerprint
+from phenotree.runner.inputs import files_of
 from phenotree.runner.records import read_record, record_path
 from phenotree.runner.studies import Study
+from phenotree.storage.fingerprints import fingerprint
 from phenotree.storage.layout import Layout
 
 

@@ -1,5 +1,6 @@
 """Executed notebooks as self-contained HTML."""
 
+import base64
 import copy
 import json
 from pathlib import Path
@@ -38,6 +39,7 @@ def write_pages(executed: NotebookNode, step: Step, plan: Plan, folder: Path) ->
         template_name="basic",
         template_file="notebook.html.j2",
         extra_template_paths=[str(_TEMPLATES)],
+        filters={"image_url": _image_url},
         exclude_input_prompt=True,
         exclude_output_prompt=True,
         exclude_anchor_links=True,
@@ -54,7 +56,10 @@ def write_pages(executed: NotebookNode, step: Step, plan: Plan, folder: Path) ->
         "position": plan.steps.index(step),
         "page": f"{step.name}.html",
         "title": title,
-        "finding": [text for _, tags in findings for text in tags["finding"]],
+        **{
+            part: [text for _, tags in findings for text in tags.get(part, [])]
+            for part in ("finding", "certainty", "next_steps")
+        },
         "is_headline": any(tags["headline"] for _, tags in findings),
         "cover": next((output.data for output, tags in tagged if tags.get("cover")), None),
     }
@@ -63,4 +68,11 @@ def write_pages(executed: NotebookNode, step: Step, plan: Plan, folder: Path) ->
 
 def render(template: str, **values: object) -> str:
     environment = jinja2.Environment(loader=jinja2.FileSystemLoader(_TEMPLATES), autoescape=True)
+    environment.filters["image_url"] = _image_url
     return environment.get_template(template).render(values)
+
+
+def _image_url(output: dict[str, str]) -> str:
+    if svg := output.get("image/svg+xml"):
+        return f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+    return f"data:image/png;base64,{output['image/png'].strip()}"

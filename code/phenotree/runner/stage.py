@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from phenotree.core.errors import InputError
-from phenotree.runner.inputs import file_hash
 from phenotree.runner.records import make_record, read_json, read_record, record_path
 from phenotree.runner.steps import Plan, Step
 from phenotree.runner.studies import Study
 from phenotree.storage.atomic import remove_drafts, replacing, write_text
+from phenotree.storage.fingerprints import file_hash
 from phenotree.storage.layout import Layout
 
 

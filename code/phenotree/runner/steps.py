@@ -15,8 +15,9 @@ from pathlib import Path
 from typing import Any
 
 from phenotree.core.errors import InputError, check_choice, unknown_name
-from phenotree.runner.inputs import anchored, file_hash, files_of, fingerprint, input_names
+from phenotree.runner.inputs import anchored, files_of, input_names
 from phenotree.runner.studies import Study
+from phenotree.storage.fingerprints import file_hash, fingerprint
 
 _SET_BY_DRIVER = {"out", "study", "table"}
 _IN_PACKAGE = re.compile(r"phenotree(\.\w+)*")

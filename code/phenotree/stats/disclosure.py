@@ -13,6 +13,8 @@ from scipy import sparse
 from phenotree.stats.estimates import FEWEST_PATIENTS
 
 WITHHELD = "withheld"
+#: The quartiles of fewer patients are close to a list of their values.
+FEWEST_FOR_QUARTILES = 2 * FEWEST_PATIENTS
 
 type Membership = np.ndarray | sparse.csr_array
 

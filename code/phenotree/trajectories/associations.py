@@ -1,10 +1,11 @@
 """Which variables go with which segments, forks and trajectories.
 
 Tests use each patient's first row, so that they are of independent rows. A variable that shaped
-the tree is bound to differ along it: its p-value describes, and proves nothing.
+the tree is bound to differ along it: its p-value describes, and proves nothing. If the model
+adjusts for covariates, so do the effects and tests of every other variable.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from phenotree.stats.estimates import FEWEST_PATIENTS, Z95
 from phenotree.stats.logistic import logistic_slopes
 from phenotree.stats.significance import centred_ranks, combined_p, exact_p, q_values, rank_sum_p
 from phenotree.trajectories.cohort import PlacedCohort
+from phenotree.trajectories.describe.adjusted import Adjusted, adjusted_hazard_p
 from phenotree.trajectories.describe.curves import variance_explained
 from phenotree.trajectories.describe.measures import Measure
 from phenotree.trajectories.survival import first_follow_up, log_rank_p
@@ -64,20 +66,27 @@ def associations(cohort: PlacedCohort) -> Associations:
 
     def withheld(groups: Iterable[np.ndarray]) -> np.ndarray:
         member = np.array(list(groups), dtype=bool).reshape(-1, len(first))
-        return cohort.withheld(member, measures, first).ravel()
+        return cohort.withheld(member, measures, first).ravel() if len(member) else member[:, 0]
+
+    def hazard_p(term: np.ndarray, among: np.ndarray) -> float:
+        assert follow_up is not None
+        term, design = np.where(among, term, np.nan), cohort.covariate_terms[first]
+        return (
+            adjusted_hazard_p(follow_up, term, design)
+            if design.size
+            else log_rank_p(follow_up, term)
+        )
 
     def compared(groups: dict[int, np.ndarray]) -> pd.DataFrame:
-        table = contrasts(values, measures, groups).assign(withheld=withheld(groups.values()))
+        table = contrasts(cohort, values, measures, groups)
         if follow_up and groups:
             among = np.any(list(groups.values()), axis=0)
-            table.loc[:: len(measures), "p"] = [
-                log_rank_p(follow_up, rows * 1.0, among) for rows in groups.values()
-            ]
-        return table
+            table.loc[:: len(measures), "p"] = [hazard_p(rows, among) for rows in groups.values()]
+        return table.assign(withheld=withheld(groups.values()))
 
     segments = {segment: cohort.segment[first] == segment for segment in cohort.routes.segments}
     by_segment = compared(segments).rename(columns={"group": "segment"})
-    edges = cohort.projection.edge[first]
+    edges = np.where(np.isnan(cohort.pseudotime), -1, cohort.projection.edge)[first]
     forks = [
         compared({name: np.isin(edges, way) for name, way in ways.items()}).assign(fork=fork)
         for fork, ways in cohort.routes.branches().items()
@@ -86,10 +95,10 @@ def associations(cohort: PlacedCohort) -> Associations:
     by_trajectory = _trends(cohort, values, measures, first).assign(
         withheld=withheld(rows[first] for rows in cohort.on_trajectory.values())
     )
-    if follow_up:
+    if follow_up and cohort.on_trajectory:
         times = cohort.pseudotime[first]
         by_trajectory.loc[:: len(measures), "p"] = [
-            log_rank_p(follow_up, times, rows[first]) for rows in cohort.on_trajectory.values()
+            hazard_p(times, rows[first]) for rows in cohort.on_trajectory.values()
         ]
     tables = (
         _overall(values, measures, list(segments.values()), by_segment).assign(
@@ -104,14 +113,18 @@ def associations(cohort: PlacedCohort) -> Associations:
     )
 
 
-def contrasts(values: np.ndarray, measures: Sequence[Measure], groups: dict) -> pd.DataFrame:
-    """Compare each group with the others together, in every column of `values`.
+def contrasts(
+    cohort: PlacedCohort, values: np.ndarray, measures: Sequence[Measure], groups: dict
+) -> pd.DataFrame:
+    """Compare each group of first visits with the others together, in every column of `values`.
 
     The effect is Cohen's d for an amount and Cohen's h for a proportion. The test is Mann–Whitney's
-    for an amount, and Fisher's exact one for a proportion or a sparse grade.
+    for an amount, and Fisher's exact one for a proportion or a sparse grade. With covariates, both
+    come from regressions, while `mean`, `rest` and `enrichment` stay as observed.
     """
     member = np.array(list(groups.values()), dtype=bool).reshape(len(groups), len(values))
-    values, member = values[member.any(axis=0)], member[:, member.any(axis=0)].astype(float)
+    among = member.any(axis=0)
+    values, member = values[among], member[:, among].astype(float)
     is_proportion = np.array([measure.is_proportion for measure in measures])
     seen = ~np.isnan(values)
     total, inside = seen.sum(axis=0), member @ seen
@@ -135,8 +148,22 @@ def contrasts(values: np.ndarray, measures: Sequence[Measure], groups: dict) -> 
     hits = unusual[:, is_exact]
     p[:, is_exact] = exact_p(member @ hits, inside[:, is_exact], hits.sum(axis=0), total[is_exact])
     p[~estimable | ~unusual.any(axis=0)] = np.nan
+    for index, adjusted in _adjusted(cohort, values, measures, among):
+        for group in np.flatnonzero(~np.isnan(p[:, index])):
+            effect[group, index], p[group, index] = adjusted.difference(member[group] == 1)
     columns = {"mean": mean, "rest": rest, "effect": effect, "enrichment": enrichment, "p": p}
     return _long("group", list(groups), measures, columns)
+
+
+def _adjusted(
+    cohort: PlacedCohort, values: np.ndarray, measures: Sequence[Measure], among: np.ndarray
+) -> Iterator[tuple[int, Adjusted]]:
+    """Pair each column of `values`, the first visits in `among`, with the covariates."""
+    design = cohort.covariate_terms[cohort.first_rows[among]]
+    covariates = [column.name for column in cohort.covariates]
+    for index, measure in enumerate(measures if design.size else []):
+        if measure.column not in covariates:
+            yield index, Adjusted(values[:, index], design, is_proportion=measure.is_proportion)
 
 
 def _overall(
@@ -168,6 +195,11 @@ def _trends(
             rho[index], p[index] = _rank_trend(times, along)
             tested = is_proportion & ~np.isnan(p[index])
             slope[index, tested], error[index, tested] = logistic_slopes(times, along[:, tested])
+            for column, adjusted in _adjusted(cohort, along, measures, rows[first]):
+                if not np.isnan(p[index, column]):
+                    rho[index, column], p[index, column] = adjusted.trend(times)
+                if not np.isnan(slope[index, column]):
+                    slope[index, column], error[index, column] = adjusted.log_odds_slope(times)
     with np.errstate(over="ignore"):
         odds = np.exp([slope, slope - Z95 * error, slope + Z95 * error])
     columns = {"r2": variance_explained(cohort, measures), "rank_correlation": rho}

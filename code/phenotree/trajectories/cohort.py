@@ -9,18 +9,27 @@ import pandas as pd
 from scipy import sparse
 
 from phenotree.core.errors import unknown_name
-from phenotree.geometry.tree.layout import metro_layout
-from phenotree.geometry.tree.skeleton import Skeleton
 from phenotree.stats.disclosure import Grouping, Membership
 from phenotree.stats.estimates import Estimate, weighted_means
 from phenotree.tables.cells import level_key
 from phenotree.tables.cohort import Endpoint
 from phenotree.tables.roles import Names, as_list
-from phenotree.tables.schema import Schema
+from phenotree.tables.schema import Column, Schema
+from phenotree.trajectories.describe.adjusted import design_of
+from phenotree.trajectories.describe.layout import (
+    Stations,
+    drawn_reach,
+    flat_tree,
+    separating_plane,
+    shortened,
+)
 from phenotree.trajectories.describe.measures import Measure, measures_of
-from phenotree.trajectories.describe.naming import leading_features
+from phenotree.trajectories.describe.naming import defining_features, leading_features
+from phenotree.trajectories.describe.paths import rows_along
+from phenotree.trajectories.describe.subtypes import subtype_names
 from phenotree.trajectories.model import Table, TrajectoryModel
-from phenotree.trajectories.validate.stability import Stability
+
+_MOST_DEFINING = 4
 
 
 class PlacedCohort:
@@ -57,7 +66,11 @@ class PlacedCohort:
         self.projection = model.routes_.project(self.points)
         #: An unbranched tree is one segment, so it is compared in stages instead.
         self.is_branched = len(model.routes_.segments) > 1
-        self.part = "segment" if self.is_branched else "stage"
+        found = model.geometry_.subtypes
+        self.has_subtypes = found is not None
+        self.is_clustered = found is not None and found.topology == "clusters"
+        #: What the groups in `segment` are called.
+        self.part = "subtype" if found else "segment" if self.is_branched else "stage"
         self.routes = model.parts_
         self.segment = self.placed["segment" if self.is_branched else "stage"].to_numpy()
         self.pseudotime = self.placed["pseudotime"].to_numpy()
@@ -89,46 +102,74 @@ class PlacedCohort:
     def with_ids(self, results: pd.DataFrame) -> pd.DataFrame:
         return with_ids(self.model, self.table, results)
 
-    def patient_table(self, stability: Stability | None = None) -> pd.DataFrame:
-        """Return each row's place, with the uncertainty that refits showed beside it."""
-        refits = [stability.patients.add_prefix("refit_")] if stability else []
-        return self.with_ids(pd.concat([self.placed, *refits], axis="columns"))
+    def patient_table(self) -> pd.DataFrame:
+        return self.with_ids(self.placed)
 
     @cached_property
     def reach(self) -> np.ndarray:
-        """The proportion of each edge that is drawn. An extension stops short of its outliers."""
-        skeleton = self.routes.skeleton
-        reach = np.ones(len(skeleton.edges))
-        for edge in np.flatnonzero(skeleton.degrees[skeleton.edges[:, 1]] == 1):
-            fractions = self.projection.fraction[self.projection.edge == edge]
-            reach[edge] = max(np.quantile(fractions, 0.9), 0.1) if len(fractions) else 1
-        return reach
+        return drawn_reach(self.routes.skeleton, self.projection)
+
+    @cached_property
+    def plane(self) -> np.ndarray:
+        """The two directions among `points` that best tell the subtypes apart."""
+        found = self.model.geometry_.subtypes
+        assert found is not None
+        weights = found.members * found.proportions
+        return separating_plane(weights @ found.centres / weights.sum(axis=1, keepdims=True))
 
     @cached_property
     def layout(self) -> np.ndarray:
-        """Each node's place on the page, with the root to the left."""
-        skeleton = self.routes.skeleton
-        nodes = skeleton.nodes.copy()
-        for (start, end), reach in zip(skeleton.edges, self.reach, strict=True):
-            nodes[end] = nodes[start] + reach * (nodes[end] - nodes[start])
-        positions = metro_layout(Skeleton(nodes, skeleton.edges))
-        return positions * [-1 if positions[self.routes.root, 0] > 0 else 1, 1]
+        """Each node's place on the page: on a metro map or, among clusters, in `plane`."""
+        skeleton = shortened(self.routes.skeleton, self.reach)
+        if self.is_clustered:
+            return skeleton.nodes @ self.plane
+        return flat_tree(skeleton, self.routes.root)
+
+    @cached_property
+    def is_drawn(self) -> np.ndarray:
+        """Marks the edges that a map shows. None crosses a space without patients."""
+        return self.routes.is_timed if self.is_clustered else ~self.routes.is_void
+
+    @cached_property
+    def stations(self) -> Stations:
+        routes = self.routes
+        if self.is_clustered:
+            sizes = self.by_segment.sum(axis=1, keepdims=True).clip(1)
+            centres = self.by_segment @ self.points @ self.plane / sizes
+            return Stations(centres, self.segment - 1, [[each] for each in routes.segments])
+        meeting = [
+            np.unique(routes.edge_segments[(routes.skeleton.edges == node).any(axis=1)]).tolist()
+            for node in range(len(self.layout))
+        ]
+        return Stations(self.layout, self.placed["node"].to_numpy(), meeting)
 
     def middle_of(self, edges: np.ndarray) -> tuple[float, float]:
-        """Return the point on the page halfway along an unbranched run of edges."""
+        """Return the point on the page halfway between the two farthest ends of some edges."""
         skeleton = self.routes.skeleton
-        start, end = np.flatnonzero(np.bincount(skeleton.edges[edges].ravel()) == 1).tolist()
-        path = self.layout[skeleton.path(start, end)]
+        nodes = np.unique(skeleton.edges[edges])
+        ends = np.divmod(skeleton.distances()[np.ix_(nodes, nodes)].argmax(), len(nodes))
+        path = self.layout[skeleton.path(*nodes[list(ends)].tolist())]
         along = np.cumsum([0, *np.linalg.norm(np.diff(path, axis=0), axis=1)])
         x, y = (float(np.interp(along[-1] / 2, along, axis)) for axis in path.T)
         return x, y
+
+    @property
+    def covariates(self) -> list[Column]:
+        """The columns that the model adjusts for."""
+        screening = self.model.screening_
+        return [screening.schema.columns[index] for index in screening.covariates]
+
+    @cached_property
+    def covariate_terms(self) -> np.ndarray:
+        """The same as the terms of a regression. Without `adjust` there are none."""
+        return design_of(self.covariates, self.data.encode(Schema(self.covariates)))
 
     @cached_property
     def variables(self) -> list[Measure]:
         """The measures that shape the tree and those that are only described, in table order."""
         screening, measures = self.model.screening_, list[Measure]()
         position = {level_key(name): index for index, name in enumerate(self.table)}
-        shaping = set(screening.schema.names)
+        shaping = set(screening.schema.names) - {column.name for column in self.covariates}
         columns = [
             column
             for column in screening.usable.columns
@@ -137,7 +178,8 @@ class PlacedCohort:
         columns.sort(key=lambda column: position[level_key(column.name)])
         for column, codes in zip(columns, self.data.encode(Schema(columns)).T, strict=True):
             role = "variable" if column.name in shaping else "described"
-            measures += measures_of(column, codes, self.label(column.name), role, self.patients)
+            label = self.label(column.name)
+            measures += measures_of(column, codes, label, role, self.patients, self.labels)
         return measures
 
     @cached_property
@@ -165,20 +207,36 @@ class PlacedCohort:
                 return measure
         raise unknown_name("variable", name, [measure.column for measure in self.measures])
 
+    def phrase(self, column: Hashable, is_high: bool) -> str:
+        """Say that a variable is high or low, as in "older" or "no diabetes"."""
+        measure = next(each for each in self.variables if each.column == column)
+        return measure.phrases[not is_high]
+
     def measures_named(self, names: Names) -> list[Measure]:
         return [self.measure(name) for name in as_list(names)]
 
     @cached_property
     def on_trajectory(self) -> dict[str, np.ndarray]:
-        """For each trajectory, the rows whose nearest edge lies on it."""
-        return {
-            name: np.isin(self.projection.edge, self.routes.skeleton.edges_along(path))
-            for name, path in self.routes.trajectories().items()
-        }
+        """For each trajectory, the rows on it. Separate clusters have no trajectory."""
+        return rows_along(self.routes, self.projection.edge, self.pseudotime)
+
+    @property
+    def by_trajectory(self) -> np.ndarray:
+        return np.array(list(self.on_trajectory.values()), dtype=bool).reshape(-1, len(self))
+
+    @cached_property
+    def subtype_features(self) -> list[list[str]]:
+        """The defining variables of each subtype, as in `subtypes_`, in the labels' words."""
+        fits = ~self.placed["too_incomplete"].to_numpy()
+        groups = self.by_segment & fits
+        return defining_features(self._nameable, list(groups), list(~groups & fits), _MOST_DEFINING)
 
     @cached_property
     def segment_names(self) -> dict[int, str]:
         """Each segment's leading features, as in "older, high creatinine"."""
+        if self.has_subtypes:
+            has_core = self.model.geometry_.core is not None
+            return dict(enumerate(subtype_names(self.subtype_features, has_core=has_core), 1))
         groups = [self.segment == segment for segment in self.routes.segments]
         names = leading_features(self._nameable, groups, [~group for group in groups])
         return dict(zip(self.routes.segments, names, strict=True))
@@ -186,6 +244,11 @@ class PlacedCohort:
     @cached_property
     def trajectory_names(self) -> dict[str, str]:
         """What sets the far third of each trajectory apart from everyone else."""
+        if self.has_subtypes:
+            lasts = [self.routes.segments_along(p)[-1] for p in self.routes.trajectories().values()]
+            if len(set(lasts)) == len(lasts):
+                names = [self.segment_names[segment] for segment in lasts]
+                return dict(zip(self.on_trajectory, names, strict=True))
         ends = [
             rows & (self.pseudotime >= np.quantile(self.pseudotime[rows], 2 / 3))
             if rows.any()
@@ -203,6 +266,10 @@ class PlacedCohort:
     @property
     def by_node(self) -> sparse.csr_array:
         return membership_of(self.placed["node"].to_numpy(), len(self.routes.skeleton.nodes))
+
+    @property
+    def by_station(self) -> sparse.csr_array:
+        return membership_of(self.stations.of_row, len(self.stations.positions))
 
     def grouping(self, membership: Membership) -> Grouping:
         """Prepare any groups of rows for a report: their sizes, and which must be withheld."""
@@ -252,17 +319,19 @@ class PlacedCohort:
 
 
 def with_ids(model: TrajectoryModel, table: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
-    """Put the id in front of each row's results, or else its number among the data rows."""
-    matches = [
-        name for name in table if model.id is not None and level_key(name) == level_key(model.id)
-    ]
-    ids = (
-        table[matches[0]]
-        if matches
-        else pd.Series(range(1, len(table) + 1), table.index, name="row")
-    )
-    name = f"{ids.name} (id)" if ids.name in results else ids.name
-    return pd.concat([ids.rename(name).loc[results.index], results], axis="columns")
+    """Put in front of each row's results what joins them back to the table.
+
+    That is the id and the visit and, where those do not tell rows apart, the row's number.
+    """
+    wanted = [level_key(name) for name in (model.id, model.visit) if name is not None]
+    keys = table[[name for key in wanted for name in table if level_key(name) == key]]
+    if keys.columns.empty or keys.duplicated().any():
+        numbers = pd.Series(range(1, len(table) + 1), table.index, name="row")
+        keys = pd.concat([keys.rename(columns={"row": "row (id)"}), numbers], axis="columns")
+    keys = keys.rename(columns=lambda name: f"{name} (id)" if name in results else name)
+    if not results.index.equals(table.index):
+        keys = keys.loc[results.index]
+    return pd.concat([keys, results], axis="columns")
 
 
 def membership_of(groups: np.ndarray, count: int) -> sparse.csr_array:

@@ -15,6 +15,7 @@ from phenotree.storage.archive import read_archive, storable, write_archive
 from phenotree.tables.cohort import Cohort
 from phenotree.tables.kinds import KindSpec
 from phenotree.tables.roles import as_list
+from phenotree.trajectories.describe.event_order import event_order
 from phenotree.trajectories.describe.subtypes import subtype_table
 from phenotree.trajectories.fit.chain import Chain
 from phenotree.trajectories.fit.roots import RootRule, find_controls, node_means
@@ -347,6 +348,16 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
             pruned.fit_root(cohort)
         count = len(pruned.routes_.segments)
         return summarise(pruned, pruned.transform(cohort), count, refits, removed)
+
+    def event_order(self, table: Table, *, n_resamples: int = 200) -> pd.DataFrame:
+        """Order the markers that become abnormal along each trajectory, with a row for each.
+
+        Normal is the `reference` rows, or else the patients at the root. The uncertainty comes
+        from resampling patients on this tree. `docs/trajectories.md` describes the columns.
+        """
+        self._check_fitted()
+        fitted = self.screening_, self.geometry_, self.routes_
+        return event_order(*fitted, self._rows(self.read(table)), n_resamples, self.random_state)
 
     @property
     def text_columns(self) -> list[Hashable]:

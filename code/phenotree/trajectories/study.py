@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from phenotree.tables.cohort import Cohort
 from phenotree.tables.io.reading import find_column, read_table
 from phenotree.tables.roles import as_list
 from phenotree.trajectories.cohort import PlacedCohort, with_ids
+from phenotree.trajectories.describe import event_order
 from phenotree.trajectories.describe.manifolds import METHODS
 from phenotree.trajectories.fit.screening import FEWEST_ROWS
 from phenotree.trajectories.model import ROLES, TrajectoryModel
@@ -30,7 +31,7 @@ from phenotree.trajectories.validate.structure import StructureTest
 if TYPE_CHECKING:
     from phenotree.report.workspace import Workspace
 
-_VERDICT_FILE = "structure.json"
+_VERDICT_FILE, _PREDICTION_FILE = "structure.json", "prediction.csv"
 # The model as each notebook leaves it.
 _CHECKPOINTS = {
     "01_quantify": "steps/quantified.phenotree",
@@ -38,6 +39,18 @@ _CHECKPOINTS = {
     "03_tree": "steps/grown.phenotree",
     "04_trust": "model.phenotree",
 }
+
+
+class Assessment(NamedTuple):
+    """How far a study's tree can be trusted, as its later notebooks read it."""
+
+    test: StructureTest | None
+    #: The cross-validated AUCs, position on the tree's first. Empty if they cannot be estimated.
+    areas: pd.DataFrame
+
+    @property
+    def verdict(self) -> str | None:
+        return self.test.verdict if self.test else None
 
 
 @dataclass(frozen=True)
@@ -85,6 +98,7 @@ class Progress:
         if notebook == "01_quantify":
             self.source.save(work.results)
         self.model.save(work.results / _CHECKPOINTS[notebook])
+        work.made(_CHECKPOINTS[notebook], notebook)
 
     @cached_property
     def data(self) -> Cohort:
@@ -112,24 +126,42 @@ class Progress:
             else None,
         )
 
-    @staticmethod
     def save_assessment(
-        work: Workspace, test: StructureTest | None, stability: Stability | None
+        self,
+        work: Workspace,
+        test: StructureTest | None,
+        stability: Stability | None,
+        areas: pd.DataFrame,
     ) -> None:
-        answers = {
-            name: getattr(test, name, None)
-            for name in ("verdict", "p_value", "gradient_p_value", "n_patients")
-        }
-        write_text(work.results / _VERDICT_FILE, json.dumps(answers, indent=2))
+        untested = dict.fromkeys(["verdict", "p_value", "gradient_p_value", "n_patients"])
+        answers = json.dumps(
+            asdict(test) if test else untested, indent=2, default=np.ndarray.tolist
+        )
+        write_text(work.results / _VERDICT_FILE, answers)
+        work.save_table(areas, _PREDICTION_FILE)
         if stability:
             work.save_table(stability.support.reset_index(), "support.csv")
+            work.save_table(with_ids(self.model, self.data.table, stability.patients), "refits.csv")
 
     @staticmethod
-    def saved_verdict(work: Workspace) -> str | None:
-        return json.loads(work.need(_VERDICT_FILE, "04_trust").read_bytes())["verdict"]
+    def saved_assessment(work: Workspace) -> Assessment:
+        answers = json.loads(work.need(_VERDICT_FILE, "04_trust").read_bytes())
+        if answers["verdict"] and answers.keys() != {each.name for each in fields(StructureTest)}:
+            raise InputError(
+                "An earlier version tested this tree. Run the notebook 04_trust first."
+            )
+        areas = pd.read_csv(work.need(_PREDICTION_FILE, "04_trust"))
+        return Assessment(StructureTest(**answers) if answers["verdict"] else None, areas)
 
     def held_out_auc(self) -> pd.DataFrame:
         return held_out_auc(self.model, self.data)
+
+    def event_order(self) -> pd.DataFrame:
+        """The model's order of events, or no row where the cohort allows none."""
+        try:
+            return self.model.event_order(self.data)
+        except InputError:
+            return pd.DataFrame(columns=event_order.COLUMNS)
 
     def imputer_trial(self) -> pd.DataFrame:
         codes, _ = self.model.fitting_rows(self.data)

@@ -155,10 +155,10 @@ def test_a_segment_with_no_events_or_no_patients_is_not_estimable(cohort):
     spared = PlacedCohort(
         cohort.model, cohort.table.assign(died=cohort.table["died"] * (cohort.segment != 2))
     )
-    assert tables.cox_table(spared).iloc[1, 1:].tolist() == ["not estimable"] * 2
+    assert tables.cox_table(spared).iloc[1, 1:3].tolist() == ["not estimable"] * 2
     emptied = PlacedCohort(cohort.model, cohort.table[cohort.segment != 3])
     assert associations(emptied).by_segment.query("segment == 3")["p"].isna().all()
-    assert set(tables.baseline_table(emptied)["Segment 3"]) == {"0", "not estimable"}
+    assert set(tables.baseline_table(emptied)["Subtype 3"]) == {"0", "not estimable"}
 
 
 def test_tied_pseudotimes_give_no_curve(cohort):

@@ -42,7 +42,8 @@ class Classes(NamedTuple):
         first, measures = cohort.first_rows, self.measures()
         member = cohort.by_segment[:, first]
         values = np.column_stack([measure.values[first] for measure in measures])
-        table = contrasts(values, measures, dict(zip(cohort.routes.segments, member, strict=True)))
+        groups = dict(zip(cohort.routes.segments, member, strict=True))
+        table = contrasts(cohort, values, measures, groups)
         table = table.rename(columns={"group": "segment", "variable": "class"})
         return table[["segment", "class", "mean", "rest", "enrichment", "p"]].assign(
             q=q_values(table["p"].to_numpy()),

@@ -9,6 +9,7 @@ from scipy.stats import rankdata
 from phenotree.stats.estimates import FEWEST_PATIENTS, Estimate
 from phenotree.trajectories.cohort import PlacedCohort
 from phenotree.trajectories.describe.measures import Measure
+from phenotree.trajectories.describe.paths import stretched_ranks
 
 _POINTS = 25
 # Windows are this proportion of a trajectory's rows wide, times rows^(−1/5).
@@ -26,11 +27,13 @@ def curves(cohort: PlacedCohort, measures: Sequence[Measure]) -> dict[str, Curve
     """Smooth measures along every trajectory. One too thin or too tied to smooth has no points.
 
     Each point is a Gaussian-weighted mean over neighbouring ranks of pseudotime, drawn at the
-    same weighted mean of pseudotime. So every point rests on equally many patients, and a
-    straight trend is not flattened at its ends.
+    same weighted mean of pseudotime. So every point rests on many patients, and a straight trend
+    is not flattened at its ends.
     """
-    result = {}
-    withheld = cohort.withheld(np.array(list(cohort.on_trajectory.values())), measures)
+    if not cohort.on_trajectory:
+        return {}
+    result, withheld = {}, cohort.withheld(cohort.by_trajectory, measures)
+    rank = stretched_ranks if cohort.has_subtypes else rankdata
     for (name, rows), hidden in zip(cohort.on_trajectory.items(), withheld, strict=True):
         times = cohort.pseudotime[rows]
         windows = np.zeros((0, len(rows)))
@@ -38,9 +41,9 @@ def curves(cohort: PlacedCohort, measures: Sequence[Measure]) -> dict[str, Curve
             width = max(_BANDWIDTH * len(times) ** 0.8, FEWEST_PATIENTS)
             centres = np.linspace(1, len(times), _POINTS)
             windows = np.zeros((_POINTS, len(rows)))
-            offsets = (rankdata(times) - centres[:, None]) / width
+            offsets = (rank(times) - centres[:, None]) / width
             windows[:, rows] = np.exp(-0.5 * (offsets**2 - (offsets**2).min(axis=1, keepdims=True)))
-        pseudotime = windows @ cohort.pseudotime / windows.sum(axis=1)
+        pseudotime = windows[:, rows] @ times / windows.sum(axis=1)
         result[name] = Curves(pseudotime, cohort.private_means(windows, measures).without(hidden))
     return result
 
@@ -79,7 +82,7 @@ def most_changing(cohort: PlacedCohort, count: int) -> list[Measure]:
     >>> len(most_changing(PlacedCohort(model, table), 3))
     3
     """
-    best = np.nan_to_num(variance_explained(cohort, cohort.variables)).max(axis=0)
+    best = np.nan_to_num(variance_explained(cohort, cohort.variables)).max(axis=0, initial=0)
     chosen: dict[object, Measure] = {}
     for index in np.argsort(-best, kind="stable"):
         chosen.setdefault(cohort.variables[index].column, cohort.variables[index])

@@ -139,7 +139,9 @@ def flatten_cohort(
     rows = sample_rows(cohort.first_rows, most, stream(model.random_state, "manifold rows"))
     scores = model.geometry_.embedding.scores(cohort.data.encode(model.screening_.schema)[rows])
     components = principal_axes(scores)
-    points = components.project(scores, max(3, elbow(components.variances), cohort.points.shape[1]))
+    # Subtypes lie in as many components as there are of them, and the rest of their space is noise.
+    needed = len(model.subtypes_) if cohort.has_subtypes else cohort.points.shape[1]
+    points = components.project(scores, max(3, elbow(components.variances), needed))
     return rows, flatten(points, as_list(methods), random_state=model.random_state)
 
 

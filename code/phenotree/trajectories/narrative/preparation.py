@@ -25,14 +25,21 @@ def column_table(progress: Progress) -> pd.DataFrame:
     screening = progress.model.screening_
     kinds = {column.name: column.kind for column in screening.usable.columns}
     shaping = set(screening.schema.names)
+    covariates = [screening.schema.names[index] for index in screening.covariates]
     rows = []
     for name, cells in progress.data.table.items():
-        if name in shaping:
+        if name in covariates:
+            use = "adjusted for"
+        elif name in shaping:
             use = SHAPES_TREE
         elif name in screening.schema.left_out:
             use = f"left out: it {screening.schema.left_out[name]}"
         else:
-            use = _ROLE_USES[screening.roles[name]]
+            use = (
+                _ROLE_USES[screening.roles[name]]
+                if name in screening.roles
+                else "marks the reference rows"
+            )
         rows.append(
             (
                 name,
@@ -87,7 +94,8 @@ def quantify_finding(progress: Progress, notes: pd.DataFrame) -> list[str]:
     size = counted(patients, "patient")
     if patients < len(table):
         size = f"{counted(len(table), 'record')} of {size}"
-    kinds = pd.Series([column.kind for column in screening.schema.columns]).value_counts()
+    kinds = pd.Series([column.kind for column in screening.schema.columns])
+    kinds = kinds.drop(list(screening.covariates)).value_counts()
     summary = (
         f"The table has {size} and {counted(table.shape[1], 'column')}, of which {kinds.sum():,} "
         f"shape the tree: {joined(f'{count:,} {kind}' for kind, count in kinds.items())}."

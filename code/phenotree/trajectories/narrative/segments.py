@@ -3,39 +3,26 @@
 import numpy as np
 import pandas as pd
 
-from phenotree.report.wording import NOT_ESTIMABLE, interval, number, p_value, percent
-from phenotree.stats.disclosure import WITHHELD, Grouping
-from phenotree.stats.estimates import FEWEST_PATIENTS
+from phenotree.report.baseline import NOTE, table_one
+from phenotree.report.wording import interval, joined, p_value, percent, stated_p
+from phenotree.stats.disclosure import WITHHELD
 from phenotree.trajectories.associations import Associations
 from phenotree.trajectories.cohort import PlacedCohort
-from phenotree.trajectories.describe.measures import Measure
-from phenotree.trajectories.survival import hazard_ratios
+from phenotree.trajectories.survival import hazard_ratios, restricted_means
 
+TABLE_ONE_NOTE = NOTE
 _PER_BRANCH, _PER_TRAJECTORY = 4, 8
 
 
 def baseline_table(
     cohort: PlacedCohort, groups: dict[str, np.ndarray] | None = None
 ) -> pd.DataFrame:
-    """Median (quartiles) or proportion of each variable, from each patient's first visit.
-
-    `groups` marks the rows of each column of the table. The default is the segments.
-    """
-    first, measures = cohort.first_rows, cohort.variables
+    """Table 1. `groups` marks the rows of each of its columns. The default is the segments."""
     if groups is None:
         names = [f"{cohort.part.capitalize()} {segment}" for segment in cohort.routes.segments]
         groups = dict(zip(names, cohort.by_segment, strict=True))
-    table = {"Variable": ["Patients", *(measure.label for measure in measures)]}
-    for side_by_side in ({"All": np.ones(len(cohort), dtype=bool)}, groups):
-        member = np.array(list(side_by_side.values()))[:, first]
-        sizes = Grouping(member, cohort.patients[first]).hidden_sizes
-        hidden = cohort.withheld(member, measures, first)
-        for index, (name, rows) in enumerate(zip(side_by_side, member, strict=True)):
-            table[name] = [WITHHELD if sizes[index] else f"{rows.sum():,}"] + [
-                WITHHELD if is_hidden else _typical(measure, first[rows])
-                for measure, is_hidden in zip(measures, hidden[index], strict=True)
-            ]
-    return pd.DataFrame(table)
+    variables = list(dict.fromkeys(measure.column for measure in cohort.variables))
+    return table_one(cohort.data, groups, labels=cohort.labels, variables=variables)
 
 
 def overall_table(found: Associations) -> pd.DataFrame:
@@ -49,7 +36,7 @@ def overall_table(found: Associations) -> pd.DataFrame:
     })  # fmt: skip
 
 
-def fork_table(found: Associations) -> pd.DataFrame:
+def fork_table(cohort: PlacedCohort, found: Associations) -> pd.DataFrame:
     table = (
         found.by_fork[~found.by_fork["withheld"]]
         .dropna(subset="q")
@@ -63,14 +50,12 @@ def fork_table(found: Associations) -> pd.DataFrame:
     )
 
     def written(column: str) -> list[str]:
-        return [
-            (percent if proportion else number)(v)
-            for v, proportion in zip(table[column], table["is_proportion"], strict=True)
-        ]
+        pairs = zip(table["variable"], table[column], strict=True)
+        return [cohort.measure(label).write(mean) for label, mean in pairs]
 
     return pd.DataFrame({
         "Fork (node)": table["fork"],
-        "Branch from segment": table["branch"],
+        f"Branch from {cohort.part}": table["branch"],
         "Variable": table["variable"],
         "On it": written("mean"),
         "On the others": written("rest"),
@@ -100,8 +85,10 @@ def trend_table(found: Associations) -> pd.DataFrame:
 
 
 def cox_table(cohort: PlacedCohort) -> pd.DataFrame:
-    ratios = hazard_ratios(cohort)
-    kind = "Cause-specific hazard ratio" if ratios["cause_specific"].any() else "Hazard ratio"
+    ratios, endpoint = hazard_ratios(cohort), cohort.data.endpoints[0]
+    kind = "adjusted " * bool(cohort.covariates) + "cause-specific " * endpoint.has_competing
+    kind = f"{kind}hazard ratio".capitalize()
+    free = [interval(*each) for each in zip(*restricted_means(cohort), strict=True)]
     is_hidden = ratios["withheld"] & ~ratios["is_reference"]
     written = pd.Series([
         "1 (reference)" if row.is_reference else interval(row.hazard_ratio, row.low, row.high)
@@ -111,13 +98,32 @@ def cox_table(cohort: PlacedCohort) -> pd.DataFrame:
         cohort.part.capitalize(): [f"{s}  {name}" for s, name in cohort.segment_names.items()],
         f"{kind} (95% interval)": written.mask(is_hidden, WITHHELD),
         "p": ratios["p"].map(p_value).mask(ratios["is_reference"] | is_hidden, ""),
+        f"Mean time free of the event, {endpoint.by_horizon(cohort.labels)}": pd.Series(free).mask(
+            ratios["withheld"], WITHHELD
+        ),
     })  # fmt: skip
+
+
+def hazard_note(cohort: PlacedCohort) -> str:
+    """Say whether one hazard ratio can stand for the whole of follow-up."""
+    ratios, text = hazard_ratios(cohort), ""
+    if (p := ratios["proportional_hazards_p"].iloc[0]) < 0.05:
+        text = (
+            f"The hazards are not proportional ({stated_p(p)}), so each ratio is only an average "
+            "over follow-up. The mean time free of the event holds even if curves cross."
+        )
+    elif not np.isnan(p):
+        text = f"There is no sign that the hazard ratios change with time ({stated_p(p)})."
+    if names := joined(cohort.label(column.name) for column in cohort.covariates):
+        text += f" The ratios are adjusted for {names}, where known. The times are as observed."
+    return text.strip()
 
 
 def survival_caption(cohort: PlacedCohort) -> str:
     text = (
         f"By {cohort.part} at each patient's first visit, with 95% bands, while 10 are at risk. "
-        "Curves are drawn through points that are at least 5 events apart."
+        "Curves are drawn through points that are at least 5 events apart, and a dash stands for a "
+        "number that would reveal a count under 5."
     )
     if cohort.survival and cohort.survival.has_competing:
         outcome = cohort.survival.outcome
@@ -133,15 +139,3 @@ def _q(table: pd.DataFrame) -> list[str]:
         p_value(q) + " (descriptive)" * bool(shaped and not np.isnan(q))
         for q, shaped in zip(table["q"], table["shaped_tree"], strict=True)
     ]
-
-
-def _typical(measure: Measure, rows: np.ndarray) -> str:
-    values = measure.values[rows][~np.isnan(measure.values[rows])]
-    if len(values) < FEWEST_PATIENTS:
-        return NOT_ESTIMABLE
-    if measure.is_proportion:
-        return percent(values.mean())
-    if measure.grades:
-        return measure.grades[round(np.quantile(values, 0.5, method="lower"))]
-    low, middle, high = map(number, np.quantile(values, [0.25, 0.5, 0.75]))
-    return f"{middle} ({low} to {high})"

@@ -3,14 +3,24 @@
 import numpy as np
 import pandas as pd
 
-from phenotree.report.wording import counted, interval, joined, number, percent
+from phenotree.report.wording import counted, joined, number, percent, stated_p
 from phenotree.stats.disclosure import WITHHELD
 from phenotree.stats.estimates import Estimate
+from phenotree.trajectories.associations import associations
 from phenotree.trajectories.cohort import PlacedCohort
 from phenotree.trajectories.describe.curves import curves
+from phenotree.trajectories.describe.event_order import NO_TRAJECTORY
 from phenotree.trajectories.describe.measures import Measure
+from phenotree.trajectories.narrative.subtypes import shape_statement, subtype_evidence
+from phenotree.trajectories.study import Assessment
 from phenotree.trajectories.validate.complexity import accuracy_and_complexity
-from phenotree.trajectories.validate.structure import BRANCHING, NO_STRUCTURE
+from phenotree.trajectories.validate.structure import (
+    ALPHA,
+    BRANCHING,
+    CLUSTERS,
+    GRADIENT,
+    NO_STRUCTURE,
+)
 
 
 def segment_table(cohort: PlacedCohort) -> pd.DataFrame:
@@ -18,6 +28,9 @@ def segment_table(cohort: PlacedCohort) -> pd.DataFrame:
     table = pd.DataFrame(
         cohort.segment_names.items(), columns=[cohort.part.capitalize(), "Leading features"]
     )
+    if cohort.has_subtypes:
+        table = table.rename(columns={"Leading features": "Name"})
+        table["Defining variables"] = list(map(", ".join, cohort.subtype_features))
     table[f"{cohort.unit.capitalize()}s"] = _sizes(
         cohort.by_segment, cohort.grouping(cohort.by_segment).hidden_sizes
     )
@@ -27,6 +40,8 @@ def segment_table(cohort: PlacedCohort) -> pd.DataFrame:
             WITHHELD if is_hidden else written(risks, (row, 0), outcome)
             for row, is_hidden in enumerate(cohort.withheld(cohort.by_segment, [outcome])[:, 0])
         ]
+    if cohort.has_subtypes:
+        table = table.join(subtype_evidence(cohort).drop(columns="Subtype"))
     return table
 
 
@@ -39,7 +54,7 @@ def trajectory_table(cohort: PlacedCohort) -> pd.DataFrame:
         " → ".join(map(str, routes.segments_along(path))) for path in paths
     ]
     # A trajectory's size is a sum of segments, so it could give a withheld one away.
-    member = np.array(list(cohort.on_trajectory.values()))
+    member = cohort.by_trajectory
     in_hidden = cohort.by_segment[cohort.grouping(cohort.by_segment).hidden_sizes].any(axis=0)
     hidden = (member & in_hidden).any(axis=1) & ~member.all(axis=1)
     table[f"{cohort.unit.capitalize()}s"] = _sizes(
@@ -61,7 +76,11 @@ def shape_finding(cohort: PlacedCohort) -> list[str]:
         counted(cohort.points.shape[1], "principal component"),
     )
     if geometry.subtypes:
-        return [f"The cohort holds {counted(len(cohort.model.subtypes_), 'subtype')}."]
+        return [
+            shape_statement(cohort),
+            "Each subtype holds more patients than tables without subtypes would put there, and "
+            "was found again in separate halves of the patients.",
+        ]
     if shape.topology == "line":
         proportion = geometry.embedding.variances[0] / geometry.embedding.variances.sum()
         return [
@@ -81,6 +100,13 @@ def shape_finding(cohort: PlacedCohort) -> list[str]:
     ]
 
 
+def is_finding(cohort: PlacedCohort, verdict: str | None) -> bool:
+    """Say whether the shape on the map is the one that the cohort was shown to have."""
+    if cohort.has_subtypes:
+        return True
+    return verdict == BRANCHING if cohort.is_branched else verdict in (GRADIENT, None)
+
+
 def caveat(cohort: PlacedCohort, verdict: str | None) -> str:
     """Say so if the map's branches, or the map itself, are not to be read as findings."""
     if cohort.model.outcomes_in_tree:
@@ -88,26 +114,52 @@ def caveat(cohort: PlacedCohort, verdict: str | None) -> str:
             "The outcomes shaped this tree, as in the published analysis. Their pattern on it "
             "proves nothing."
         )
+    if cohort.has_subtypes:
+        return ""
     if verdict == NO_STRUCTURE:
         return "The cohort has no structure, so what follows is a description and not a finding."
-    if cohort.is_branched and verdict != BRANCHING:
+    if verdict in (BRANCHING, CLUSTERS):
+        return (
+            "The cohort has subtypes, but this shape was drawn as asked, and its parts were not "
+            "tested. Leave n_nodes and topology unset to see the subtypes."
+        )
+    if cohort.is_branched:
         return (
             "Branching has not been shown. The segments divide up the cohort, but are not findings."
         )
     return ""
 
 
-def map_finding(cohort: PlacedCohort, verdict: str | None) -> list[str]:
-    parts = counted(len(cohort.routes.segments), cohort.part)
-    lie = (
-        f"fall into {parts}"
-        if cohort.is_branched
-        else f"lie along one gradient, compared here in {parts}"
+def unrelated_outcome(cohort: PlacedCohort, assessment: Assessment) -> str:
+    """Say so if the first outcome does not go with the structure."""
+    if not cohort.outcomes:
+        return ""
+    label, areas = cohort.outcomes[0].label, assessment.areas
+    # A small subtype of high risk hardly moves an AUC, so subtypes go by their own test.
+    if len(areas) and not cohort.has_subtypes:
+        auc, low, high = areas[["auc", "low", "high"]].iloc[0]
+        evidence = f"AUC {auc:.2f}, {low:.2f} to {high:.2f}, in unseen patients" * int(low <= 0.5)
+    else:
+        p = associations(cohort).overall["p"].iloc[0]
+        evidence = stated_p(p) if p > ALPHA else ""
+    if not evidence:
+        return ""
+    subject = f"The {cohort.part}s show" if cohort.is_branched else "The gradient shows"
+    return (
+        f"{subject} no relation to the outcome, “{label}” ({evidence}). "
+        f"Do not read the {cohort.part}s as grades of severity."
     )
-    return [
-        caveat(cohort, verdict),
-        f"The {counted(len(cohort), cohort.unit)} {lie}. {risk_by_segment(cohort)}",
-    ]
+
+
+def map_caption(cohort: PlacedCohort) -> str:
+    signs = " The star is the root, and each letter ends a trajectory." * bool(cohort.on_trajectory)
+    if cohort.is_clustered:
+        return (
+            "The patients' density, in the plane that best tells the clusters apart. Clusters "
+            f"that overlap here differ in other directions.{signs}"
+        )
+    gaps = " The line is broken where no patients lie." * bool(cohort.routes.void_edges)
+    return f"The tree laid flat, with its patients in tiles beside it.{signs}{gaps}"
 
 
 def risk_by_segment(cohort: PlacedCohort) -> str:
@@ -126,24 +178,31 @@ def risk_by_segment(cohort: PlacedCohort) -> str:
 
 
 def root_statement(cohort: PlacedCohort) -> str:
-    rule = cohort.model.root_rule_
-    text = f"Pseudotime starts at node {cohort.routes.root}: {rule}."
+    text = f"Pseudotime starts at node {cohort.routes.root}: {cohort.model.root_rule_}."
+    if not cohort.on_trajectory:
+        text = NO_TRAJECTORY
+    elif untimed := np.unique(cohort.segment[np.isnan(cohort.pseudotime)]).tolist():
+        text += f" No patients lie on the way to subtype {joined(untimed)}, so it has none there."
     for endpoint in cohort.data.endpoints[:1]:
         text += f" The outcome counted is “{endpoint.outcome.definition}”."
     return text
 
 
-def pseudotime_finding(cohort: PlacedCohort, verdict: str | None) -> list[str]:
-    names = cohort.trajectory_names
+def pseudotime_finding(cohort: PlacedCohort, assessment: Assessment) -> list[str]:
+    names, verdict = cohort.trajectory_names, assessment.verdict
+    if not names:
+        return [NO_TRAJECTORY]
     ways = joined(
         f"“{name}” ({letter})" if len(names) > 1 else f"“{name}”" for letter, name in names.items()
     )
     paragraphs = [caveat(cohort, verdict)]
-    if verdict == NO_STRUCTURE or (cohort.is_branched and verdict != BRANCHING):
+    if not is_finding(cohort, verdict):
         return paragraphs
     paragraphs.append(
         f"Pseudotime starts from {cohort.model.root_rule_}, and leads towards {ways}."
     )
+    if unrelated := unrelated_outcome(cohort, assessment):
+        return [*paragraphs, unrelated]
     for outcome in cohort.outcomes[:1]:
         ends = {
             letter: along.estimate
@@ -170,4 +229,4 @@ def _sizes(member: np.ndarray, hidden: np.ndarray) -> list[str]:
 def written(estimate: Estimate, index: tuple[int, int], measure: Measure) -> str:
     if not estimate.value.size:
         return number(np.nan)
-    return interval(*(field[index] for field in estimate), is_proportion=measure.is_proportion)
+    return measure.write_interval(*(field[index] for field in estimate))

@@ -3,36 +3,42 @@
 import numpy as np
 import pandas as pd
 
-from phenotree.report.wording import counted, interval, joined, percent, stated_p
+from phenotree.report.wording import counted, interval, joined, percent, resampled_p, stated_p
 from phenotree.stats.disclosure import proportion_text
 from phenotree.trajectories.cohort import PlacedCohort
 from phenotree.trajectories.describe.manifolds import STANDS_IN_FOR, Flattening
 from phenotree.trajectories.progression.visits import forward_proportions
 from phenotree.trajectories.validate import second_cohort
 from phenotree.trajectories.validate.stability import Stability
-from phenotree.trajectories.validate.structure import ALPHA, BRANCHING, GRADIENT, StructureTest
+from phenotree.trajectories.validate.structure import (
+    ALPHA,
+    BRANCHING,
+    CLUSTERS,
+    GRADIENT,
+    StructureTest,
+)
 
 
 def verdict(test: StructureTest | None) -> str:
     if test is None:
         return "The cohort's structure was not tested, so any branches are only a description."
-    gradient, tested = stated_p(test.gradient_p_value), counted(test.n_patients, "patient")
-    if test.verdict == BRANCHING:
+    gradient = resampled_p(test.gradient_p_value, len(test.null_gradients))
+    tested = counted(test.n_patients, "patient")
+    if test.verdict in (BRANCHING, CLUSTERS):
+        shape = "branches" if test.verdict == BRANCHING else "forms clusters"
         return (
-            f"The cohort branches. Among {tested}, a tree describes unseen patients better than a "
-            "curve does, by more than it would in a cohort without branches "
-            f"({stated_p(test.p_value)})."
-        )
-    if test.verdict == GRADIENT and test.gradient_p_value > ALPHA:
-        return (
-            f"The cohort forms a single, curved gradient. Among {tested}, a curve clearly predicts "
-            f"hidden values, although no straight trend stands out ({gradient}). There is no "
-            f"evidence of branches ({stated_p(test.p_value)})."
+            f"The cohort {shape}. Among {tested}, {test.n_subtypes} subtypes stand out more than "
+            f"skew and correlation alone could explain ({stated_p(test.subtypes_p_value)})."
         )
     if test.verdict == GRADIENT:
+        evidence = (
+            f"the variables go together ({gradient})"
+            if test.gradient_p_value <= ALPHA
+            else f"a bend stands out, although no straight trend does ({gradient})"
+        )
         return (
-            f"The cohort forms a single gradient. Among {tested}, the variables go together "
-            f"({gradient}), but there is no evidence of branches ({stated_p(test.p_value)})."
+            f"The cohort forms a single gradient. Among {tested}, {evidence}. Branching was not "
+            "tested, because no candidate subtype both stood out and recurred in separate halves."
         )
     return (
         f"The cohort has no structure. Among {tested}, the variables go together no more than "
@@ -46,14 +52,17 @@ def stability_statement(stability: Stability | None) -> str:
     refits = stability.refits
     text = (
         f"In {counted(len(refits), 'refit')} on resampled patients, "
-        f"{percent((refits['leaves'] > 2).mean())} branched, "
-        "and pseudotime agreed with this fit's at a median rank correlation of "
-        f"{refits['agreement'].median():.2f}."
+        f"{percent((refits['segments'] > 1).mean())} had subtypes or branches."
     )
+    if len(agreement := refits["agreement"].dropna()):
+        text += (
+            " Pseudotime agreed with this fit's at a median rank correlation of "
+            f"{agreement.median():.2f}."
+        )
     if reversals := (refits["agreement"] < 0).mean():
         text += f" In {percent(reversals)} it ran the other way."
     if len(stability.support) > 1:
-        text += f" The weakest segment recurs in {percent(stability.support.min())}."
+        text += f" The least stable one recurs in {percent(stability.support.min())}."
     if stability.removed:
         text += f" Removed for lack of support: {counted(len(stability.removed), 'segment')}."
     return text

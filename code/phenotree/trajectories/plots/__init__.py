@@ -22,7 +22,10 @@ _HOMES = {
     "along_trajectory": "pseudotime",
     "pseudotime_heatmap": "pseudotime",
     "association_heatmap": "segments",
+    "cumulative_hazards": "segments",
     "survival_by_segment": "segments",
+    "positional_variance": "subtypes",
+    "subtype_overview": "subtypes",
 }
 
 __all__ = list(_HOMES)

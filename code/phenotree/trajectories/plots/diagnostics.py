@@ -49,11 +49,14 @@ def null_distributions(test: StructureTest) -> Figure:
 
 @themed()
 def refit_agreement(refits: pd.DataFrame) -> Figure:
-    figure, (leaves, agreement) = new_grid(2, panel_height=2.0)
-    sns.histplot(refits, x="leaves", discrete=True, shrink=0.8, color=colour(0), ax=leaves)
-    leaves.set_xlim(1.4, max(refits["leaves"].max(), 4) + 0.6)
-    leaves.set(title="Shape", xlabel="Leaves (2 is unbranched)", ylabel="Refits")
-    leaves.xaxis.set_major_locator(MaxNLocator(integer=True))
+    figure, (shape, agreement) = new_grid(2, panel_height=2.0)
+    sns.histplot(refits, x="segments", discrete=True, shrink=0.8, color=colour(0), ax=shape)
+    shape.set_xlim(0.4, max(refits["segments"].max(), 4) + 0.6)
+    shape.set(title="Shape", xlabel="Subtypes or segments (1 is unbranched)", ylabel="Refits")
+    shape.xaxis.set_major_locator(MaxNLocator(integer=True))
+    if refits["agreement"].isna().all():
+        agreement.set_axis_off()
+        return figure
     sns.histplot(refits, x="agreement", bins=40, binrange=(-1, 1), color=colour(0), ax=agreement)
     agreement.set(title="Pseudotime", xlabel="Rank correlation of a refit with this fit", ylabel="")
     return figure

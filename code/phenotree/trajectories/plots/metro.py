@@ -1,8 +1,11 @@
-"""The metro map: the tree laid flat, with the patients in tiles along it."""
+"""The metro map: the tree laid flat, with the patients in tiles along it.
+
+Clusters have no line to lie along, so they are drawn as densities.
+"""
 
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -31,6 +34,7 @@ from phenotree.stats.estimates import FEWEST_PATIENTS
 from phenotree.trajectories.cohort import PlacedCohort, membership_of
 from phenotree.trajectories.describe.measures import Measure
 from phenotree.trajectories.plots.axes import format_values
+from phenotree.trajectories.plots.density import draw_density
 
 # How far the patients spread from their edge, as a proportion of the map's width.
 _SPREAD = 0.028
@@ -47,10 +51,12 @@ class Tiles(NamedTuple):
 
 
 def map_figure(cohort: PlacedCohort, legend_rows: float = 0) -> tuple[Figure, Axes]:
-    extent = np.ptp(cohort.layout, axis=0)
-    return new_figure(
-        np.clip(0.9 * WIDTH * (extent[1] / extent[0] + 0.2), 2.0, 5.4) + 0.2 * legend_rows
-    )
+    return new_figure(map_height(cohort) + 0.2 * legend_rows)
+
+
+def map_height(cohort: PlacedCohort) -> float:
+    width, height = np.ptp(cohort.layout, axis=0)
+    return float(np.clip(0.9 * WIDTH * (height / width + 0.2), 2.0 + cohort.is_clustered, 5.4))
 
 
 @themed()
@@ -61,6 +67,9 @@ def metro_map(
     widths: float | np.ndarray = _LINE,
 ) -> Figure:
     """Draw the tree, coloured by segment, or by the mean of a variable, outcome or pseudotime.
+
+    No line crosses a space without patients. Clusters are drawn as densities, in the plane that
+    best tells them apart.
 
     Parameters
     ----------
@@ -84,7 +93,7 @@ def metro_map(
         return notice(f"{short(measure.label)}: too few patients to draw on the map.")
     figure, axes = map_figure(cohort, np.ceil(len(cohort.routes.segments) / 2) * (measure is None))
     if measure is None:
-        _colour_by_segment(axes, cohort, widths)
+        draw_segments(axes, cohort, widths)
         figure.legend(
             handles=segment_handles(cohort), loc="outside lower center", ncols=2, fontsize=8.5
         )
@@ -95,7 +104,7 @@ def metro_map(
         )
         bar.set_label(wrapped(measure.label, 24))
         format_values(bar.ax.yaxis, measure)
-    draw_signs(axes, cohort)
+        draw_signs(axes, cohort)
     return figure
 
 
@@ -107,14 +116,19 @@ def _colour_by_measure(
     widths: float | np.ndarray,
 ) -> ScalarMappable:
     """Colour each edge by the mean of its patients, and each tile like its patients' edges."""
-    tiles = tile(cohort)
-    # A tile's own patients are too few to average without speckling the map.
-    borrowed = replace(measure, values=edge_means[cohort.projection.edge], weights=None)
-    tile_means = cohort.private_means(
-        membership_of(tiles.of_row, len(tiles.corners)), [borrowed]
-    ).value[:, 0]
     scale = ScalarMappable(Normalize(np.nanmin(edge_means), np.nanmax(edge_means)), SEQUENTIAL)
-    draw_tiles(axes, tiles, scale.to_rgba(tile_means))
+    if cohort.is_clustered:
+        means = cohort.means(cohort.by_segment, [measure]).value[:, 0]
+        for rows, mean in zip(cohort.by_segment, means, strict=True):
+            draw_rows(axes, cohort, rows, MUTED if np.isnan(mean) else scale.to_rgba(mean))
+    else:
+        tiles = tile(cohort)
+        # A tile's own patients are too few to average without speckling the map.
+        borrowed = replace(measure, values=edge_means[cohort.projection.edge], weights=None)
+        tile_means = cohort.private_means(
+            membership_of(tiles.of_row, len(tiles.corners)), [borrowed]
+        ).value[:, 0]
+        draw_tiles(axes, tiles, scale.to_rgba(tile_means))
     edge_colours = np.where(
         np.isnan(edge_means)[:, None], to_rgba_array(MUTED), scale.to_rgba(edge_means)
     )
@@ -125,7 +139,7 @@ def _colour_by_measure(
 def means_by_edge(cohort: PlacedCohort, measure: Measure) -> np.ndarray:
     """Average over each edge's patients. A thin edge borrows from its neighbours in the segment.
 
-    An edge whose own mean is withheld shows its segment's.
+    An edge whose own mean is withheld shows its segment's, as does one of a cluster by itself.
     """
     edges, segments = cohort.routes.skeleton.edges, cohort.routes.edge_segments
     rows = membership_of(cohort.projection.edge, len(edges))
@@ -138,14 +152,17 @@ def means_by_edge(cohort: PlacedCohort, measure: Measure) -> np.ndarray:
         cohort.means(membership, [measure]).value[:, 0]
         for membership in (sparse.csr_array(pooled) @ rows, cohort.by_segment)
     )
-    return np.where(np.isnan(own), by_segment[segments - 1], own)
+    return np.where(np.isnan(own) | ~cohort.is_drawn, by_segment[segments - 1], own)
 
 
 def draw_edges(
     axes: Axes, cohort: PlacedCohort, colours: np.ndarray, widths: float | np.ndarray
 ) -> None:
-    lines = list(cohort.layout[cohort.routes.skeleton.edges])
-    for tint, extra, level in (("white", 2.5, 2), (colours, 0, 3)):
+    is_drawn = cohort.is_drawn
+    lines = list(cohort.layout[cohort.routes.skeleton.edges[is_drawn]])
+    colours = np.broadcast_to(colours, (len(is_drawn), 4))[is_drawn]
+    widths = np.broadcast_to(widths, len(is_drawn))[is_drawn]
+    for tint, extra, level in (("white", 2.5, 2), (colours, 0, 3)) if lines else ():
         axes.add_collection(
             LineCollection(
                 lines, colors=tint, linewidths=widths + extra, capstyle="round", zorder=level
@@ -163,11 +180,13 @@ def draw_edges(
 def draw_signs(axes: Axes, cohort: PlacedCohort, *, numbers: bool = True) -> None:
     """Mark the nodes, number the segments, letter the trajectories' ends, and star the root."""
     routes, layout = cohort.routes, cohort.layout
-    axes.plot(*layout.T, "o", ms=3, color="white", mec=INK, mew=0.4, zorder=4)
+    nodes = layout[np.unique(routes.skeleton.edges[cohort.is_drawn])]
+    axes.plot(*nodes.T, "o", ms=3, color="white", mec=INK, mew=0.4, zorder=4)
     if numbers:
         names = {segment: str(segment) for segment in routes.segments}
         label_segments(axes, cohort, routes.edge_segments, names, "circle")
-    axes.plot(*layout[routes.root], marker="*", ms=17, color=INK, mec="white", zorder=7)
+    if cohort.on_trajectory:
+        axes.plot(*layout[routes.root], marker="*", ms=17, color=INK, mec="white", zorder=7)
     for name, path in routes.trajectories().items():
         outward = layout[path[-1]] - layout[path[-2]]
         offset = 16 * outward / max(np.linalg.norm(outward), 1e-12)
@@ -185,13 +204,17 @@ def label_segments(
     room = max(width / 38, height / 20) * np.array(
         [max(1, 0.4 * max(map(len, labels.values()))), 1]
     )
-    taken = [cohort.layout[cohort.routes.root]]
+    taken = [cohort.layout[cohort.routes.root] if cohort.on_trajectory else np.full(2, np.inf)]
     turns = np.arange(200)
     spiral = np.sqrt(turns / 4)[:, None] * np.column_stack(
         [np.cos(2.4 * turns), np.sin(2.4 * turns)]
     )
     for segment, label in labels.items():
-        middle = cohort.middle_of(edge_segments == segment)
+        middle = (
+            tuple(cohort.stations.positions[segment - 1])
+            if cohort.is_clustered
+            else cohort.middle_of((edge_segments == segment) & cohort.is_drawn)
+        )
         spots = middle + room * spiral
         is_free = (np.linalg.norm((spots[:, None] - taken) / room, axis=2) >= 1).all(axis=1)
         taken.append(spots[is_free.argmax()])
@@ -224,6 +247,8 @@ def segment_handles(cohort: PlacedCohort) -> list[Line2D]:
 
 def places(cohort: PlacedCohort) -> np.ndarray:
     """Set each row beside its edge on the page: the farther from the tree, the farther out."""
+    if cohort.is_clustered:
+        return cohort.points @ cohort.plane
     skeleton, layout, projection = cohort.routes.skeleton, cohort.layout, cohort.projection
     width = np.ptp(layout[:, 0])
     along = np.diff(layout[skeleton.edges], axis=1)[:, 0]
@@ -270,11 +295,24 @@ def draw_tiles(axes: Axes, tiles: Tiles, colours: np.ndarray) -> None:
         )
 
 
-def _colour_by_segment(axes: Axes, cohort: PlacedCohort, widths: float | np.ndarray) -> None:
-    routes, tiles = cohort.routes, tile(cohort)
+def draw_rows(axes: Axes, cohort: PlacedCohort, rows: np.ndarray, tint: Any) -> None:
+    """Show where some patients lie, in one colour."""
+    if not cohort.is_clustered:
+        tiles = tile(cohort, rows)
+        draw_tiles(axes, tiles, to_rgba_array([tint] * len(tiles.corners)))
+    elif len(patients := np.unique(cohort.patients[rows], return_index=True)[1]) >= FEWEST_PATIENTS:
+        draw_density(axes, places(cohort)[rows][patients], tint)
+
+
+def draw_segments(axes: Axes, cohort: PlacedCohort, widths: float | np.ndarray = _LINE) -> None:
+    routes = cohort.routes
     palette = to_rgba_array([colour(segment - 1) for segment in routes.segments])
-    votes = membership_of(tiles.of_row, len(tiles.corners)) @ np.equal.outer(
-        cohort.segment, routes.segments
-    ).astype(float)
-    draw_tiles(axes, tiles, palette[votes.argmax(axis=1)])
+    if cohort.is_clustered:
+        for rows, tint in zip(cohort.by_segment, palette, strict=True):
+            draw_rows(axes, cohort, rows, tint)
+    else:
+        tiles = tile(cohort)
+        votes = membership_of(tiles.of_row, len(tiles.corners)) @ cohort.by_segment.T.astype(float)
+        draw_tiles(axes, tiles, palette[votes.argmax(axis=1)])
     draw_edges(axes, cohort, palette[routes.edge_segments - 1], widths)
+    draw_signs(axes, cohort)

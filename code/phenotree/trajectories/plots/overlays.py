@@ -13,20 +13,18 @@ from numpy.typing import ArrayLike
 
 from phenotree.core.errors import InputError
 from phenotree.report.theme import FAINT, INK, MUTED, colour, notice, short, themed
-from phenotree.report.wording import number, percent
 from phenotree.stats.estimates import FEWEST_PATIENTS
 from phenotree.trajectories.cohort import PlacedCohort
 from phenotree.trajectories.describe.measures import Measure
 from phenotree.trajectories.plots.metro import (
     draw_edges,
+    draw_rows,
     draw_signs,
-    draw_tiles,
     label_segments,
     map_figure,
     means_by_edge,
     metro_map,
     places,
-    tile,
 )  # fmt: skip
 
 _THINNEST, _THICKEST = 1.0, 15.0
@@ -61,9 +59,10 @@ def width_map(
     limits = np.nanmin(means), np.nanmax(means)
     widths = np.nan_to_num(np.interp(means, limits, [_THINNEST, _THICKEST]), nan=0.3)
     figure = metro_map(cohort, colour_by, widths=widths)
-    write = percent if measure.is_proportion else number
     handles = [
-        Line2D([], [], color=MUTED, linewidth=width, solid_capstyle="butt", label=write(limit))
+        Line2D(
+            [], [], color=MUTED, linewidth=width, solid_capstyle="butt", label=measure.write(limit)
+        )
         for width, limit in zip((_THINNEST, _THICKEST), limits, strict=True)
     ]
     figure.legend(
@@ -78,25 +77,24 @@ def width_map(
 
 @themed()
 def pie_map(cohort: PlacedCohort, proportions: Sequence[Measure]) -> Figure:
-    """Draw a pie at each node that has enough patients, as large as their number.
+    """Draw a pie at each node, or each cluster, that has enough patients, as large as their number.
 
     A class that is withheld at a node leaves its slice empty.
     """
     if not proportions:
         return notice("There is no class to draw.")
-    means = cohort.means(cohort.by_node, proportions).value
+    means = cohort.means(cohort.by_station, proportions).value
     if np.isnan(means).all():
         return notice("No node has enough patients of each class to draw.")
     is_drawn, means = ~np.isnan(means).all(axis=1), np.nan_to_num(means)
     figure, axes = map_figure(cohort, legend_rows=-(-len(proportions) // 3))
-    sizes = np.bincount(cohort.placed["node"], minlength=len(means))
+    positions, sizes = cohort.stations.positions, cohort.by_station.sum(axis=1)
     lengths = np.linalg.norm(np.diff(cohort.layout[cohort.routes.skeleton.edges], axis=1), axis=2)
-    radii = (
-        0.45 * np.median(lengths) * np.sqrt(np.minimum(sizes / np.quantile(sizes, 0.9).clip(1), 1))
-    )
+    largest = np.ptp(positions[:, 0]) / 14 if cohort.is_clustered else 0.45 * np.median(lengths)
+    radii = largest * np.sqrt(np.minimum(sizes / np.quantile(sizes, 0.9).clip(1), 1))
     wedges = [
         Wedge(
-            tuple(cohort.layout[node]),
+            tuple(positions[node]),
             radii[node],
             start,
             start + sweep,
@@ -114,7 +112,7 @@ def pie_map(cohort: PlacedCohort, proportions: Sequence[Measure]) -> Figure:
         )
     )
     draw_edges(axes, cohort, to_rgba_array(MUTED), 1.5)
-    draw_signs(axes, cohort, numbers=False)
+    draw_signs(axes, cohort, numbers=cohort.is_clustered)
     handles = [
         Patch(color=_class_colour(proportions, index), label=short(proportion.label, 42))
         for index, proportion in enumerate(proportions)
@@ -148,9 +146,10 @@ def subgroup_map(cohort: PlacedCohort, rows: ArrayLike, name: str) -> Figure:
     if chosen.dtype != bool or chosen.shape != (len(cohort),):
         raise InputError(f"Give one True or False for each of the {len(cohort):,} rows.")
     figure, axes = map_figure(cohort, legend_rows=1)
-    everyone, subgroup = tile(cohort), tile(cohort, chosen)
-    draw_tiles(axes, everyone, to_rgba_array([FAINT] * len(everyone.corners)))
-    draw_tiles(axes, subgroup, to_rgba_array([colour(3)] * len(subgroup.corners)))
+    draw_rows(
+        axes, cohort, np.ones(len(cohort), dtype=bool), MUTED if cohort.is_clustered else FAINT
+    )
+    draw_rows(axes, cohort, chosen, colour(3))
     draw_edges(axes, cohort, to_rgba_array(INK), 1.5)
     draw_signs(axes, cohort)
     handles = [

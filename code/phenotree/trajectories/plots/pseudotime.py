@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from scipy.cluster.hierarchy import leaves_list, linkage
 
-from phenotree.core.errors import check_choice
+from phenotree.core.errors import InputError, check_choice
+from phenotree.report.survival import draw_band
 from phenotree.report.theme import (
     DIVERGING,
     FAINT,
@@ -25,6 +26,7 @@ from phenotree.report.theme import (
 from phenotree.stats.estimates import Estimate
 from phenotree.trajectories.cohort import PlacedCohort
 from phenotree.trajectories.describe.curves import curves
+from phenotree.trajectories.describe.event_order import NO_TRAJECTORY
 from phenotree.trajectories.describe.measures import Measure
 from phenotree.trajectories.plots.axes import format_values
 
@@ -52,6 +54,7 @@ def across_trajectories(cohort: PlacedCohort, variables: Sequence[Hashable | Mea
     2
     """
     measures = [cohort.measure(name) for name in variables]
+    _require_trajectory(cohort)
     smooth, tints = curves(cohort, measures), trajectory_colours(cohort)
     figure, panels = new_grid(
         len(measures),
@@ -79,12 +82,6 @@ def trajectory_colours(cohort: PlacedCohort) -> dict[str, str]:
         tint = colour(routes.segments_along(path)[-1] - 1)
         colours[letter] = colour(len(routes.segments)) if tint in colours.values() else tint
     return colours
-
-
-def draw_band(axes: Axes, x: np.ndarray, estimate: Estimate, tint: str) -> None:
-    if not np.isnan(estimate.value).all():
-        axes.fill_between(x, estimate.low, estimate.high, color=tint, alpha=0.16, linewidth=0)
-        axes.plot(x, estimate.value, color=tint, linewidth=1.7)
 
 
 def _finish_panel(axes: Axes, measure: Measure, *, is_bottom: bool) -> None:
@@ -125,6 +122,7 @@ def along_trajectory(
     >>> model = pt.TrajectoryModel(id="pid", outcomes=["died"], time="years", n_nodes=5).fit(table)
     >>> figure = along_trajectory(PlacedCohort(model, table), "A", ["lab_1", "skewed_4"])
     """
+    _require_trajectory(cohort)
     check_choice("trajectory", trajectory, cohort.on_trajectory)
     measures = [cohort.measure(name) for name in variables]
     smooth = curves(cohort, measures)[trajectory]
@@ -184,6 +182,11 @@ def pseudotime_heatmap(
         image, ax=panels, label=scale, shrink=min(1, 2.8 / figure.get_figheight()), pad=0.015
     )
     return figure
+
+
+def _require_trajectory(cohort: PlacedCohort) -> None:
+    if not cohort.on_trajectory:
+        raise InputError(NO_TRAJECTORY)
 
 
 def _standardised(values: np.ndarray, measure: Measure) -> np.ndarray:

@@ -4,25 +4,21 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
+from phenotree.report.survival import TOO_FEW, draw_curves, has_curve, survival_figure
 from phenotree.report.theme import (
     DIVERGING,
     FAINT,
     INK,
     WIDTH,
-    colour,
     new_figure,
-    new_grid,
     notice,
     short,
     themed,
 )
-from phenotree.stats.estimates import Estimate
 from phenotree.trajectories.cohort import PlacedCohort
 from phenotree.trajectories.plots.metro import segment_handles
-from phenotree.trajectories.plots.pseudotime import draw_band
-from phenotree.trajectories.survival import survival_curves
+from phenotree.trajectories.survival import first_follow_up, survival_curves
 
 _MOST_ROWS = 35
 
@@ -49,7 +45,7 @@ def association_heatmap(
     axes.set_facecolor(FAINT)
     sns.heatmap(
         values.loc[shown], cmap=DIVERGING, vmin=-limit, vmax=limit, ax=axes,
-        yticklabels=[*map(short, shown)],
+        yticklabels=[short(name, 50) for name in shown],
         cbar_kws={"label": scale, "shrink": min(1, 14 / len(shown)), "pad": 0.02},
     )  # fmt: skip
     y, x = np.nonzero(q.loc[shown].to_numpy() < 0.05)
@@ -59,34 +55,24 @@ def association_heatmap(
     return figure
 
 
+def survival_by_segment(cohort: PlacedCohort, width: float = WIDTH) -> Figure:
+    """Survival, or with competing events incidence, against real time, with numbers at risk."""
+    follow_up, member = first_follow_up(cohort), cohort.by_segment[:, cohort.first_rows]
+    names = [f"{number}  {name}" for number, name in cohort.segment_names.items()]
+    label = cohort.data.endpoints[0].time_label(cohort.labels)
+    groups = dict(zip(names, member, strict=True))
+    return survival_figure(*follow_up, groups, time_label=label, width=width)
+
+
 @themed()
-def survival_by_segment(cohort: PlacedCohort) -> Figure:
-    """Survival, or with competing events incidence, and cumulative hazard, against real time."""
-    curves, endpoint = survival_curves(cohort), cohort.survival
-    assert endpoint is not None
-    is_drawn = ~curves.withheld & ~np.isnan(curves.incidence.value)
-    if not (curves.incidence.value[is_drawn] > 0).any():
-        return notice(
-            f"No {cohort.part} has 5 events while 10 patients are at risk: too few to draw."
-        )
-    risk, low, high = curves.incidence
-    left = curves.incidence if endpoint.has_competing else Estimate(1 - risk, 1 - high, 1 - low)
-    extra = 0.4 + 0.2 * np.ceil(len(cohort.segment_names) / 2)
-    figure, (survival, hazard) = new_grid(2, panel_height=3.0, extra_height=extra)
-    for axes, estimate in ((survival, left), (hazard, curves.cumulative_hazard)):
-        for index, drawn in enumerate(is_drawn.T):
-            band = Estimate(*(field[drawn] for field in estimate.column(index)))
-            draw_band(axes, curves.moments[drawn], band, colour(index))
-        axes.set_xlabel(short(endpoint.time_label(cohort.labels)))
-        axes.set_ylim(bottom=0)
-        axes.grid(axis="y")
-    if endpoint.has_competing:
-        survival.set(title="Aalen–Johansen", ylabel="Cumulative incidence")
-    else:
-        survival.set(title="Kaplan–Meier", ylabel="Free of the event", ylim=(0, 1.02))
-    survival.yaxis.set_major_formatter(PercentFormatter(1))
+def cumulative_hazards(cohort: PlacedCohort) -> Figure:
+    curves, endpoint = survival_curves(cohort), cohort.data.endpoints[0]
+    if not has_curve(curves):
+        return notice(TOO_FEW)
+    figure, axes = new_figure(3.0 + 0.2 * np.ceil(len(cohort.segment_names) / 2))
+    draw_curves(axes, curves, curves.cumulative_hazard)
     kind = "Cumulative cause-specific hazard" if endpoint.has_competing else "Cumulative hazard"
-    hazard.set(title="Nelson–Aalen", ylabel=kind)
+    axes.set(xlabel=short(endpoint.time_label(cohort.labels)), ylabel=kind)
     figure.legend(
         handles=segment_handles(cohort), loc="outside lower center", ncols=2, fontsize=8.5
     )
