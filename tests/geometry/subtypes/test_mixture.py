@@ -43,7 +43,7 @@ def test_memberships_and_densities_match_scipy(points):
         (np.linspace(0, 8, 2000), Link.CONTINUUM),
         (np.random.default_rng(1).exponential(2, 2000), Link.CONTINUUM),
         (np.repeat([0, 4.5], [1700, 300]), Link.SHOULDER),
-        (np.repeat([0, 4.2], 1000), Link.DIP),
+        (np.repeat([0, 3.7], 1000), Link.DIP),
         (np.repeat([0, 8], 1000), Link.EMPTY),
     ],
 )

@@ -11,6 +11,8 @@ from phenotree.geometry.subtypes.mixture import Criterion, Mixture, grow
 # A row stands out once the mixture makes it e² times as likely as one component does.
 _STANDS_OUT = 2.0
 _QUADRATIC_AXES = 3
+# A half gets more components than the whole, since it may spend some on something else.
+_SPARE = 3
 
 
 class Evidence(NamedTuple):
@@ -55,9 +57,8 @@ class Halves:
         self._moments = [_moments(each, whole) for each in (points, null)]
         self._patients, self._halves = patients, []
         for is_held_out in (patients % 2 == 0, patients % 2 == 1):
-            # A half may spend a component on something else.
             single, *_, mixture = islice(
-                grow(points[~is_held_out], criterion, whole), len(whole.means) + 1
+                grow(points[~is_held_out], criterion), len(whole.means) + _SPARE
             )
             real, twin = (
                 _Verdicts.on(each, single, mixture) for each in (points[is_held_out], null)

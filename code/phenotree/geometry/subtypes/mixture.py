@@ -70,20 +70,17 @@ class Mixture:
 
     def expect(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return a row of memberships for each component, and each point's log-density."""
-        memberships, _, densities = self._expect(points.T)
+        memberships, _, densities = kernels.expect(
+            self.whitening @ points.T, self.centres, self.proportions, self.blur
+        )
         return memberships, np.log(densities) + np.log(np.diag(self.whitening)).sum()
 
-    def _expect(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return kernels.expect(self.whitening @ columns, self.centres, self.proportions, self.blur)
 
-
-def grow(
-    points: np.ndarray, criterion: Criterion, hint: Mixture | None = None
-) -> Iterator[Mixture]:
+def grow(points: np.ndarray, criterion: Criterion) -> Iterator[Mixture]:
     """Yield the best mixture found with 1, 2, 3, … components. Nothing in the search is random.
 
     Each size has two starts. Ward's clusters find subtypes of like size, and a new component among
-    the worst fitted rows finds rare ones. A `hint` is a third start, for its own size.
+    the worst fitted rows finds rare ones.
     """
     columns = np.ascontiguousarray(points.T)
 
@@ -100,8 +97,6 @@ def grow(
         nearest = kernels.squared_distances(columns, centres).argmin(axis=0)
         clusters = (nearest == np.arange(len(centres))[:, None]).astype(float)
         starts = [(clusters, np.ones_like(clusters)), _with_one_more(best, columns)]
-        if hint and len(hint.means) == len(centres):
-            starts.append(hint._expect(columns)[:2])
         best = max((converge(*start) for start in starts), key=lambda each: each.score)
         yield best
 

@@ -67,6 +67,14 @@ class PrincipalTree(BaseEstimator):
     path_
         The (nodes, edges) of the best tree found at each size from 2 to `n_nodes`. The elpigraph
         engine gives only the last.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import phenotree as pt
+    >>> points = np.random.default_rng(0).normal(size=(100, 3))
+    >>> pt.PrincipalTree(n_nodes=6).fit(points).edges_.shape
+    (5, 2)
     """
 
     def __init__(

@@ -100,4 +100,6 @@ class Geometry:
             return routes.place(points, self.variance)
         weights = self.embedding.missing_variances
         known = 1 - np.einsum("ij,j->i", missing, weights / weights.sum())
-        return routes.place(points, self.variance, self.subtypes.probabilities(points, known))
+        position = routes.place(points, self.variance, self.subtypes.probabilities(points, known))
+        doubt = self.variance * (1 / np.maximum(known, 1e-3) - 1)
+        return position._replace(pseudotime_variance=position.pseudotime_variance + doubt)
