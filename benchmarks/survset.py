@@ -23,6 +23,8 @@ def run(folder, name):
     table = SurvLoader().load_dataset(name)["df"]
     table.to_csv(file := folder / f"{name}.csv", index=False)
     roles = ["--id", "pid", "--outcome", "event", "--time", "time"]
+    if name == "follic":  # Its other kind of event competes.
+        roles[3] = "event=1"
     if "time2" in table:  # A row for each interval, from time to time2.
         roles[-1:] = ["time2", "--visit", "time"]
     command = [sys.executable, "-m", "phenotree", "run", "--table", file, *roles]

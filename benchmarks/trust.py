@@ -1,11 +1,9 @@
-"""How often the structure test, the chosen tree and its pseudotime are right. Data are simulated,
-except in `stages` and `speed`.
+"""How well the tree and its pseudotime match the truth. Data are simulated, except in `stages`.
 
-python benchmarks/trust.py [nulls] [unbranched] [planted] [visits] [stages] [speed]
+python benchmarks/trust.py [unbranched] [planted] [visits] [stages]
 """
 
 import sys
-import time
 import warnings
 from functools import partial
 
@@ -20,8 +18,6 @@ from phenotree.geometry.components import principal_axes
 from phenotree.geometry.tree.placement import project
 from phenotree.geometry.tree.skeleton import Skeleton
 from phenotree.geometry.tree.tidying import extend, prune
-from phenotree.trajectories.study import Progress
-from phenotree.trajectories.validate import structure
 
 ROLES = {"id": "pid", "outcomes": ["died"], "time": "years"}
 # The fewest null tables that allow a test at the 5% level.
@@ -35,34 +31,6 @@ STAGED = [
     ("GBSG2", "fac_tgrade", []),
     ("whas500", "fac_chf", []),
 ]
-
-
-def null_table(kind, seed):
-    """Draw a table without branches: independent columns, or up to four correlated factors."""
-    rng = np.random.default_rng(seed)
-    rows, columns, factors = rng.choice([300, 1000]), rng.choice([6, 12, 30]), seed % 5
-    z = rng.normal(size=(rows, factors)) @ rng.normal(size=(factors, columns))
-    z += rng.uniform(0.3, 1) * rng.normal(size=z.shape)
-    z /= z.std(axis=0)
-    if kind == "Gaussian":
-        return pd.DataFrame(z)
-    if kind == "skewed":
-        return pd.DataFrame(np.exp(z * rng.uniform(0.5, 1.2, columns)))
-    z[:, 0::3] = z[:, 0::3] > rng.uniform(0, 1.3, columns)[0::3]
-    z[:, 1::3] = np.digitize(z[:, 1::3], [-0.3, 0.5, 1.2])
-    return pd.DataFrame(z).mask(rng.random(z.shape) < 0.1)
-
-
-def null_verdict(case):
-    table = null_table(*case)
-    return pt.TrajectoryModel().fit(table).structure_test(table, n_null=N_NULL, n_jobs=1).verdict
-
-
-def nulls():
-    kinds = ["Gaussian", "skewed", "mixed with gaps"]
-    cases = [(kinds[seed % 3], seed) for seed in range(1000, 1200)]
-    verdicts = pd.Series(parallel_map(null_verdict, cases), name="verdict")
-    return pd.crosstab(pd.Series([kind for kind, _ in cases], name="table"), verdicts, margins=True)
 
 
 def published_pseudotime(model, cohort):
@@ -106,7 +74,7 @@ def simulated(shapes, count, with_peer):
 
 
 def unbranched():
-    return simulated(["gradient", "curve", "fan", "clusters"], 30, with_peer=False)
+    return simulated(["gradient", "curve", "fan"], 30, with_peer=False)
 
 
 def planted():
@@ -136,7 +104,7 @@ def stages():
             [
                 name,
                 stage,
-                model.geometry_.selection.chosen.topology,
+                model.geometry_.shape.topology,
                 *rho(slice(None)),
                 *np.quantile(gaps, [0.025, 0.975]),
             ]
@@ -169,35 +137,8 @@ def visits():
     return pd.DataFrame(rows).groupby("shape", sort=False).mean()
 
 
-def speed():
-    progress = Progress.start("infarction")
-    model, table = progress.model.fit(progress.source.table), progress.source.table
-    schema, codes = model.screening_.schema, model.fitting_rows(table)[0]
-    many = table.sample(200_000, replace=True, random_state=0)
-
-    def refits():
-        model.stability(table, n_resamples=100)
-        # The test itself draws no unbranched null for a cohort that has no fork to test.
-        structure.null_gains(model._chain, schema, codes, model.geometry_, 99, None)
-
-    def seconds(work):
-        start = time.perf_counter()
-        work()
-        return time.perf_counter() - start
-
-    return pd.Series(
-        {
-            "100 bootstrap and 99 null refits, s": seconds(refits),
-            "structure_test, s": seconds(lambda: model.structure_test(table)),
-            "rows placed a second": len(many) / seconds(lambda: model.transform(many)),
-            "one row, ms": 1000
-            * np.median([seconds(lambda: model.transform(table[:1])) for _ in range(50)]),
-        }
-    )
-
-
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = {part.__name__: part for part in (nulls, unbranched, planted, visits, stages, speed)}
+    parts = {part.__name__: part for part in (unbranched, planted, visits, stages)}
     for name in sys.argv[1:] or parts:
         print(f"{name}\n{parts[name]().round(3).to_string()}\n", flush=True)

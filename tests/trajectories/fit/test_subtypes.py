@@ -81,6 +81,13 @@ def test_clusters_are_counted_and_have_no_pseudotime(count):
     assert model.stability(table, n_resamples=3, n_jobs=1).support.tolist() == [1] * count
 
 
+def test_latent_classes_of_binary_findings_are_found():
+    rng = np.random.default_rng(0)
+    labels, rates = rng.integers(4, size=800), rng.choice([0.08, 0.92], (4, 20))
+    placed = pt.TrajectoryModel().fit_transform(frame(rng.random((800, 20)) < rates[labels]))
+    assert adjusted_rand_score(labels, placed["subtype"]) > 0.95
+
+
 def test_arms_are_named_and_lead_away_from_the_core(arms):
     table, arm, severity = arms
     model = pt.TrajectoryModel().fit(table)

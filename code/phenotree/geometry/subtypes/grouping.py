@@ -101,7 +101,7 @@ def group(mixture: Mixture, links: Links, nodes: list[Node]) -> Grouping:
     joins = (kinds == Link.CONTINUUM) & ~is_junction[tree.edges].any(axis=1) & ~leaves_core
     labels = tree.pieces(~joins)
     totals = np.bincount(labels, sizes)
-    topology = _topology(tree, totals, kinds[~joins])
+    topology = _topology(tree, totals, kinds[~joins]) if labels.any() else _gradient(tree, sizes)
     if topology == "arms" and is_junction.any() and not _has_bulk(totals):
         totals[labels[np.argmax(sizes * is_junction)]] = np.inf  # The tip of a V is its core.
     ranks = np.argsort(np.argsort(-totals, kind="stable"))
@@ -141,10 +141,6 @@ def _separations(mixture: Mixture, nodes: list[Node]) -> np.ndarray:
 
 
 def _topology(tree: Skeleton, sizes: np.ndarray, borders: np.ndarray) -> Topology:
-    if len(sizes) == 1:
-        span = cdist(tree.nodes, tree.nodes).max()
-        # A curve through a faint bend would wander, and order patients worse than a line.
-        return "curve" if _RESOLVED <= span < _BENT * tree.edge_lengths.sum() else "line"
     if np.mean(borders >= Link.DIP) >= 0.5:
         return "clusters"
     if _has_bulk(sizes):
@@ -152,6 +148,13 @@ def _topology(tree: Skeleton, sizes: np.ndarray, borders: np.ndarray) -> Topolog
     if len(tree.forks):
         return "tree"
     return "arms" if (borders == Link.CONTINUUM).any() else "clusters"
+
+
+def _gradient(tree: Skeleton, sizes: np.ndarray) -> Topology:
+    """A curve that is faint, or that few patients are on, would order them worse than a line."""
+    span = cdist(tree.nodes, tree.nodes).max()
+    is_bent = _RESOLVED <= span < _BENT * tree.edge_lengths.sum()
+    return "curve" if is_bent and not _has_bulk(sizes) else "line"
 
 
 def _has_bulk(sizes: np.ndarray) -> bool:

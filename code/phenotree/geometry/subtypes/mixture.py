@@ -114,7 +114,8 @@ def by_bic(points: np.ndarray, criterion: Criterion, n_patients: int) -> Mixture
     for size, mixture in enumerate(grow(points, criterion)):
         if (score := mixture.score - penalty * size) > best_score:
             best, best_size, best_score = mixture, size, score
-        elif size - best_size >= 2:
+        # Clusters in a row gain nothing until each has a component of its own.
+        elif size - best_size >= 2 and not (best_size and size < 5):
             break
     return best
 

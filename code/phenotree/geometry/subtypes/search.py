@@ -54,7 +54,8 @@ def find_subtypes(sample: Sample, fewest_patients: float) -> Finding:
     # A faint structure cannot pay for means in every dimension, but may show in the leading ones.
     # Those average over many variables, so that discrete levels need little blurring there.
     floor = floor[:_LEADING, :_LEADING].copy()
-    return _search(sample, floor, Criterion(0.2 * floor, 0.0, 0.4), null, fewest_patients)
+    faint = _search(sample, floor, Criterion(0.2 * floor, 0.0, 0.4), null, fewest_patients)
+    return faint if faint.grouping.n_subtypes > 1 else whole
 
 
 def _search(

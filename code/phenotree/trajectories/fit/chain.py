@@ -25,8 +25,9 @@ from phenotree.trajectories.fit.screening import Rows, Screening
 
 # Scores and components have settled long before this many rows.
 _SCALING_ROWS = 200_000
-# Each with the fewest components that it gets. A tree of a given size has the published elasticity.
+# In many components a curve would snake through the noise.
 _LINE, _CURVE = Shape("line", 2, 8, 0.01, 0.1), Shape("curve", 3, 12, 0.01, 0.03)
+# A tree of a given size has the published elasticity, and components by the elbow rule.
 _PUBLISHED = Shape("tree", 2, 2, 0.05, 0.1)
 
 
@@ -112,9 +113,9 @@ class Chain:
 
         sample = rows.take(self._sample(np.arange(len(rows.codes))))
         embedding = Embedding.fit(imputer, quantifier, Normaliser(), screening.covariates, sample)
-        if shape is not _LINE:
+        if shape is _PUBLISHED:
             shape = replace(shape, n_components=max(shape.n_components, elbow(embedding.variances)))
-        elif embedding.guide:
+        elif embedding.guide and shape is _LINE:
             embedding = embedding.along_risk()
         shape = self._as_stated(shape)
         embedding = embedding.keeping(shape.n_components)

@@ -23,7 +23,7 @@ _NULL_ROWS, _NULL_CELLS = 3_000, 1_000_000
 _RIDGE, _WITHIN_LEVELS = 0.03, 0.75
 # A yes or no that the others predict this well restates them, as a diagnosis does its own class.
 # It gets more noise, or one recorded fact would count several times and pass for a subtype.
-_RESTATED, _RESTATED_NOISE = (0.6, 0.85), 5
+_RESTATED, _RESTATED_NOISE = (0.86, 0.94), 5
 _FEWEST_PATIENTS, _RAREST = 5, 0.005
 
 
