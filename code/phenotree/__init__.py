@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from phenotree.impute.svd import SVDImputer as SVDImputer
     from phenotree.learning.classifier import StackedClassifier as StackedClassifier
     from phenotree.loading import load as load
+    from phenotree.regression.analysis import regress as regress
     from phenotree.stats.pooling import pool as pool
     from phenotree.tables.io.reading import read_table as read_table
     from phenotree.tables.quantifier import Quantifier as Quantifier
@@ -44,6 +45,7 @@ _HOMES = {
     "compare_imputers": "comparison.compare",
     "load": "loading",
     "read_table": "tables.io.reading",
+    "regress": "regression.analysis",
 }
 _SUBPACKAGES = dict.fromkeys(["causal", "datasets", "genotypes", "variants"])
 

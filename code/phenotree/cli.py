@@ -34,6 +34,7 @@ class Analysis(StrEnum):
     genotypes = "genotypes"
     repositories = "repositories"
     audit = "audit"
+    regression = "regression"
 
 
 def _column(help: str) -> Any:
@@ -58,11 +59,14 @@ def run(
     ] = None,
     visit: Annotated[str | None, _column("Orders a patient's rows: a number or a date.")] = None,
     ignore: Annotated[list[str] | None, _column("A column to leave out. Repeatable.")] = None,
+    predictor: Annotated[
+        list[str] | None, _column("A predictor in a regression. Repeatable.")
+    ] = None,
     adjust: Annotated[
         list[str] | None, _column("A covariate to take out of every variable. Repeatable.")
     ] = None,
     reference: Annotated[
-        list[str] | None, Option(metavar="COL=LEVEL", help="The rows that define normal.")
+        list[str] | None, Option(metavar="COL=LEVEL", help="What is normal, or a reference level.")
     ] = None,
     out: Annotated[Path, Option(metavar="DIR", help="Where results go.")] = Path(),
     effort: Annotated[Effort | None, Option(help="How much resampling to do.")] = None,
@@ -84,7 +88,7 @@ def run(
     chosen, passed_over = select_studies(studies or [], table, analysis.value)
     flags = {
         "id": id, "outcome": outcome, "time": time, "horizon": horizon, "visit": visit,
-        "ignore": ignore, "adjust": adjust, "reference": reference,
+        "ignore": ignore, "adjust": adjust, "reference": reference, "predictor": predictor,
     }  # fmt: skip
     overrides = role_parameters(flags, chosen) | parse_settings(settings or [], chosen)
     if effort:

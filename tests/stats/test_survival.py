@@ -44,15 +44,6 @@ def test_a_group_that_outlasts_all_others_has_no_ratio():
     assert survival.comparable_groups(TIMES, STATUS, member, 0).tolist() == [True, True, False]
 
 
-def test_a_grid_of_times_leaves_a_large_fit_as_it_was(monkeypatch):
-    rng = np.random.default_rng(0)
-    x = rng.normal(size=(600, 1))
-    times, status = rng.exponential(np.exp(-x[:, 0])), (rng.random(600) < 0.7) * 1.0
-    exact = survival.cox(times, status, x).log_ratios
-    monkeypatch.setattr(survival, "_MOST_EVENT_TIMES", 250)
-    assert survival.cox(times, status, x).log_ratios == pytest.approx(exact, rel=0.02)
-
-
 @pytest.mark.parametrize(
     ("name", "roles", "incidence", "ratios", "errors", "p_values"),
     [

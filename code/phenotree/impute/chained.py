@@ -4,14 +4,19 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from phenotree.core.errors import check_choice, check_number
 from phenotree.core.seeds import stream
 from phenotree.impute.base import Imputer
-from phenotree.impute.gaussian import GaussianImputer
+from phenotree.impute.constant import ConstantImputer
+from phenotree.impute.gaussian import GaussianImputer, bent_positive
+from phenotree.impute.multiple.chain import ROUNDS, ChainedEquations
+from phenotree.impute.multiple.design import Variable
 from phenotree.impute.regressions import BayesianDraw, ForestMean, LeafMatch, MeanMatch
 from phenotree.learning.forest import BinnedRows
 from phenotree.storage.archive import storable
+from phenotree.tables.io.reading import as_table
 from phenotree.tables.kinds import KindSpec
 
 
@@ -29,8 +34,11 @@ class ChainedImputer(Imputer):
     def _learn(self, rows: Any, values: np.ndarray, rng: np.random.Generator) -> Any:
         raise NotImplementedError
 
-    def _fit(self, codes: np.ndarray) -> None:
+    def _check_options(self) -> None:
         check_number("rounds", self.rounds, 1, whole=True)
+
+    def _fit(self, codes: np.ndarray) -> None:
+        self._check_options()
         rng, missing = stream(self.random_state, "chained fit"), np.isnan(codes)
         self.gaussian_ = GaussianImputer(random_state=self.random_state)
         self.gaussian_.fit_codes(self.schema_, codes)
@@ -135,14 +143,51 @@ class MICEImputer(ChainedImputer):
         self.impute_skipped = impute_skipped
         self.random_state = random_state
 
+    def multiple_imputations(
+        self, table: pd.DataFrame, n_imputations: int = 20
+    ) -> list[pd.DataFrame]:
+        """Return completed copies of `table` to analyse one by one and combine with `pool`.
+
+        Each comes from a chain of its own, of at least ten rounds. Binary and nominal variables
+        are drawn by logistic regression. Include the analysis's outcome among the columns, or its
+        associations are diluted.
+
+        Parameters
+        ----------
+        table
+            A raw table. The imputer need not have been fitted.
+        n_imputations
+            The number of copies.
+        """
+        check_number("n_imputations", n_imputations, 1, whole=True)
+        self._check_options()
+        table = as_table(table)
+        writer = ConstantImputer(kinds=self.kinds, impute_skipped=self.impute_skipped).fit(table)
+        codes, columns = writer.schema_.encode(table), writer.schema_.columns
+        chains = ChainedEquations(
+            list(map(Variable.of, columns, codes.T, strict=True)),
+            method=self.method,
+            donors=self.donors,
+            rounds=max(self.rounds, ROUNDS),
+        )
+        copies = []
+        for number in range(n_imputations):
+            drawn = chains.draw(stream(self.random_state, "multiple imputations", number))
+            valid = [
+                column.snap(bent_positive(column, values), clip=False)
+                for column, values in zip(columns, drawn, strict=True)
+            ]
+            copies.append(writer.impute_table(table, codes, np.column_stack(valid)))
+        return copies
+
     @property
     def _uses_trees(self) -> bool:  # type: ignore[override]
         return self.method == "forest"
 
-    def _fit(self, codes: np.ndarray) -> None:
+    def _check_options(self) -> None:
+        super()._check_options()
         check_choice("MICE method", self.method, ["pmm", "bayes", "forest"])
         check_number("donors", self.donors, 1, whole=True)
-        super()._fit(codes)
 
     def _learn(self, rows: Any, values: np.ndarray, rng: np.random.Generator) -> Any:
         if self.method == "forest":
@@ -206,9 +251,9 @@ class MissForestImputer(ChainedImputer):
         self.impute_skipped = impute_skipped
         self.random_state = random_state
 
-    def _fit(self, codes: np.ndarray) -> None:
+    def _check_options(self) -> None:
+        super()._check_options()
         check_number("n_trees", self.n_trees, 1, whole=True)
-        super()._fit(codes)
 
     def _learn(self, rows: Any, values: np.ndarray, rng: np.random.Generator) -> Any:
         return ForestMean.fit(rows, values, self.n_trees, rng)

@@ -23,6 +23,7 @@ from phenotree.tables.io.reading import as_table
 from phenotree.tables.kinds import KindSpec
 from phenotree.tables.quantifier import Quantifier
 from phenotree.tables.scales import ContinuousScale, DummyScale
+from phenotree.tables.schema import Column
 
 # Time grows with the cube of this.
 _MOST_SCORES = 2_000
@@ -188,12 +189,8 @@ class GaussianImputer(NormalImputer):
         return self._impute(codes, draw, clip=False)
 
     def _positive(self, draws: np.ndarray) -> np.ndarray:
-        """Bend the draws below a positive variable's least value, so that they only near 0."""
-        for column, values in zip(self.schema_.columns, draws.T, strict=True):
-            if column.kind == "continuous" and column.span and (least := column.span[0]) > 0:
-                low = values < least
-                values[low] = np.maximum(least**2 / (2 * least - values[low]), column.is_whole)
-        return draws
+        columns = self.schema_.columns
+        return np.column_stack([*map(bent_positive, columns, draws.T, strict=True)])
 
     def _draw(self, model: Normal, rng: np.random.Generator, codes: np.ndarray) -> np.ndarray:
         scores = self.quantifier_.score_codes(codes)
@@ -278,3 +275,11 @@ class PPCAImputer(NormalImputer):
         is_noise = np.arange(len(eigenvalues)) < np.maximum(len(eigenvalues) - ranks, 1)[:, None]
         noise = (is_noise * eigenvalues).sum(axis=1) / is_noise.sum(axis=1)
         return np.maximum(np.where(is_noise, noise[:, None], eigenvalues), 1e-6), ranks
+
+
+def bent_positive(column: Column, draws: np.ndarray) -> np.ndarray:
+    """Bend the draws below a positive variable's least value, so that they only near 0."""
+    if column.kind != "continuous" or not column.span or (least := column.span[0]) <= 0:
+        return draws
+    bent = np.maximum(least**2 / (2 * least - np.minimum(draws, least)), column.is_whole)
+    return np.where(draws < least, bent, draws)

@@ -16,6 +16,8 @@ _PALETTE = [
 ]  # fmt: skip
 SEQUENTIAL, DIVERGING = "viridis", "RdBu_r"
 WIDTH = 9.0
+#: The label of a figure that has nothing to show.
+NOTICE = "notice"
 
 _RC: dict[Any, Any] = {
     "font.size": 9,
@@ -88,6 +90,7 @@ def wrapped(text: object, width: int = 32, lines: int = 2) -> str:
 def notice(text: str) -> Figure:
     """Return a figure that only says why there is nothing to draw."""
     figure, axes = new_figure(0.5)
+    figure.set_label(NOTICE)
     not_estimable(axes, text)
     axes.set_axis_off()
     return figure

@@ -109,7 +109,7 @@ class Workspace(Layout):
 def table_html(table: pd.DataFrame) -> str:
     with pd.option_context("display.max_colwidth", None):
         # The classes keep JupyterLab from reading "$" as mathematics.
-        cells = table.astype(object).map(_cell)
+        cells = table.astype(object).map(cell_text)
         return cells.to_html(index=False, border=0, classes="tex2jax_ignore mathjax_ignore")
 
 
@@ -221,7 +221,7 @@ def _paragraph(text: str) -> str:
     return f'<p class="tex2jax_ignore mathjax_ignore">{escape(text)}</p>'
 
 
-def _cell(value: object) -> str:
+def cell_text(value: object) -> str:
     if isinstance(value, float):
         return number(value)
     return f"{value:,}" if type(value) is int else " ".join(str(value).split())

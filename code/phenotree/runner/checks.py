@@ -10,6 +10,7 @@ _CHECKS = {
     "trajectories": "phenotree.trajectories.study",
     "validation": "phenotree.trajectories.validate.second_cohort",
     "comparison": "phenotree.comparison.study",
+    "regression": "phenotree.regression.study",
     "variants": "phenotree.variants.study",
     "genotypes": "phenotree.genotypes.study",
     "repositories": "phenotree.genotypes.study",

@@ -9,7 +9,11 @@ from phenotree.runner.steps import settable
 from phenotree.runner.studies import Study
 
 # What notebooks call a flag's role, where that is not just its name.
-_PARAMETERS = {"id": ("id", "group"), "outcome": ("outcomes", "label")}
+_PARAMETERS = {
+    "id": ("id", "group"),
+    "outcome": ("outcomes", "label"),
+    "predictor": ("predictors",),
+}
 # A column's name may hold "=" within brackets, or in "<=" or ">=".
 _COLUMN_AND_LEVEL = re.compile(r"((?:\(.*?\)|\[.*?\]|[<>]=|[^=])++)=(.+)")
 

@@ -1,23 +1,20 @@
-"""Time to an event, on statsmodels: incidence curves, the log-rank test and Cox's model.
+"""Time to an event: incidence curves, the log-rank test and Cox's model.
 
 A `status` is 0 for censored, 1 for the event and 2 for a competing event. Tests and hazard ratios
 are cause-specific: a competing event ends a patient's time at risk, as censoring does.
 """
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.special import chdtrc
-from statsmodels.duration.hazard_regression import PHReg
 from statsmodels.duration.survfunc import CumIncidenceRight, SurvfuncRight, survdiff
 
 from phenotree.stats.censoring import COMPETING, EVENT
+from phenotree.stats.cox import RiskSets
 from phenotree.stats.estimates import Z95, Estimate
-
-# statsmodels visits each distinct time in Python. Efron's method makes up for the ties of a grid.
-_MOST_EVENT_TIMES = 5_000
+from phenotree.stats.regression import cox_regression
 
 
 class CoxFit(NamedTuple):
@@ -78,9 +75,9 @@ def log_rank_test(times: np.ndarray, status: np.ndarray, covariate: np.ndarray) 
         if levels == 2:
             statistic = survdiff(times, status == EVENT, covariate)[0]
         else:
-            model, null = _cox_model(times, status, covariate[:, None]), np.zeros(1)
-            score = model.score(null)
-            statistic = score @ np.linalg.solve(-model.hessian(null), score)
+            centred = (covariate - covariate.mean())[:, None]
+            null = RiskSets(times, status == EVENT).at(centred, np.zeros(1))
+            statistic = null.score @ np.linalg.solve(null.information, null.score)
     except np.linalg.LinAlgError:  # No event happens while patients who differ are at risk.
         return np.nan
     return float(chdtrc(1, statistic))
@@ -89,13 +86,11 @@ def log_rank_test(times: np.ndarray, status: np.ndarray, covariate: np.ndarray) 
 def cox(times: np.ndarray, status: np.ndarray, covariates: np.ndarray) -> CoxFit:
     """Fit Cox's model, with Efron's ties. A fit that does not converge is NaN."""
     width = covariates.shape[1]
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")  # statsmodels only warns of an infinite estimate.
-        try:
-            fit = _cox_model(times, status, covariates).fit()
-            return CoxFit(fit.params, fit.cov_params())
-        except np.linalg.LinAlgError, Warning:
-            return CoxFit(np.full(width, np.nan), np.full((width, width), np.nan))
+    try:
+        fit = cox_regression(covariates.astype(float), RiskSets(times, status == EVENT))
+    except np.linalg.LinAlgError:
+        return CoxFit(np.full(width, np.nan), np.full((width, width), np.nan))
+    return CoxFit(fit.coefficients, fit.covariance)
 
 
 def comparable_groups(
@@ -114,11 +109,3 @@ def comparable_groups(
 
 def _steps_at(moments: np.ndarray, steps: np.ndarray, values: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], values])[np.searchsorted(steps, moments, side="right")]
-
-
-def _cox_model(times: np.ndarray, status: np.ndarray, covariates: np.ndarray) -> PHReg:
-    event_times = np.unique(times[status == EVENT])
-    if (stride := -(-len(event_times) // _MOST_EVENT_TIMES)) > 1:
-        times = np.searchsorted(event_times[::stride], times, side="right")
-    centred = covariates - covariates.mean(axis=0)
-    return PHReg(times, centred, (status == EVENT).astype(int), ties="efron")

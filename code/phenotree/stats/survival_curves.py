@@ -4,11 +4,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc
-from scipy.stats import rankdata
 
 from phenotree.stats import survival
 from phenotree.stats.censoring import EVENT
+from phenotree.stats.cox import RiskSets
 from phenotree.stats.disclosure import is_small, revealing_moments
 from phenotree.stats.estimates import FEWEST_PATIENTS, Estimate
 
@@ -63,32 +62,5 @@ def has_small_count(status: np.ndarray, member: np.ndarray) -> np.ndarray:
 def proportional_hazards_p(
     times: np.ndarray, status: np.ndarray, terms: np.ndarray, log_ratios: np.ndarray, tested: slice
 ) -> float:
-    """Test whether the ratios of some terms of a fitted Cox model drift with the rank of time.
-
-    This is the score test of Grambsch and Therneau (1994, Biometrika 81:515), with Efron's ties.
-    """
-    order = np.argsort(times, kind="stable")
-    times, is_event = times[order], status[order] == EVENT
-    terms = terms[order] - terms.mean(axis=0)
-    risks = np.exp(terms @ log_ratios)
-    weighted = np.column_stack([risks, risks[:, None] * terms])
-    _, starts, tie, sizes = np.unique_all(times[is_event])
-    fractions = (np.arange(len(tie)) - starts[tie]) / sizes[tie]
-    remaining = np.cumsum(weighted[::-1], axis=0)[::-1][np.searchsorted(times, times[is_event])]
-    sums = remaining - fractions[:, None] * np.add.reduceat(weighted[is_event], starts)[tie]
-    means = sums[:, 1:] / sums[:, :1]
-    drift = rankdata(times)[is_event] / len(times)
-    drift -= drift.mean()
-
-    def information(factors: np.ndarray) -> np.ndarray:
-        """Sum each event's covariance among those at risk, times its factor."""
-        steps = factors / sums[:, 0]
-        passed = np.searchsorted(times[is_event], times, side="right")
-        exposure = np.append(0, np.cumsum(steps))[passed]
-        exposure[is_event] -= np.bincount(tie, fractions * steps)[tie]
-        return (terms.T * risks * exposure) @ terms - (means.T * factors) @ means
-
-    fixed, mixed, drifting = (information(drift**power) for power in range(3))
-    variance = (drifting - mixed @ np.linalg.pinv(fixed) @ mixed)[tested, tested]
-    score = (drift @ (terms[is_event] - means))[tested]
-    return float(chdtrc(len(score), score @ np.linalg.pinv(variance) @ score))
+    """Test whether the ratios of some terms of a fitted Cox model drift with the rank of time."""
+    return float(RiskSets(times, status == EVENT).proportionality_p(terms, log_ratios, [tested])[0])

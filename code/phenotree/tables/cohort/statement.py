@@ -65,7 +65,7 @@ def _counts(endpoint: Endpoint, timeline: Timeline, patients: np.ndarray) -> str
 def _clock(
     endpoint: Endpoint, timeline: Timeline, patients: np.ndarray, labels: Mapping[str, str]
 ) -> str:
-    if endpoint.times is None:
+    if endpoint.times is None or endpoint.horizon is None:
         return ""
     risk = f"Risk is of the event {endpoint.by_horizon(labels)}"
     if patients.max() + 1 < len(patients) and not (timeline.is_timed or timeline.restarts):

@@ -1,0 +1,1 @@
+"""Multiple imputation for inference: every draw carries the uncertainty of its model too."""
