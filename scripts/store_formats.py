@@ -100,6 +100,13 @@ def risk(_: Path) -> Saved:
     yield "guide", guide, ("model.curves.heights[0]", "model.predicts")
 
 
+@recipe(since=2)
+def forecasts(_: Path) -> Saved:
+    table = cohort(n_patients=60, visits=3).iloc[:, [0, 1, 2, 3, 4, -3]]
+    model = pt.TrajectoryModel(id="pid", visit="visit", outcomes=["died"], n_nodes=4).fit(table)
+    yield "forecasts", model, ("model.forecast(patients.assign(pid=1, visit=1), ahead=1)",)
+
+
 @recipe(since=1)
 def tree(_: Path) -> Saved:
     roles = partial(pt.TrajectoryModel, id="pid", outcomes=["died"], ignore=["status"])

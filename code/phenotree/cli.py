@@ -11,8 +11,7 @@ from typer import Argument, Option
 from phenotree.core.effort import Effort
 from phenotree.core.errors import InputError
 from phenotree.genotypes import commands as genotype_commands
-from phenotree.report.console import Out, give_csv
-from phenotree.storage.paths import refuse_overwriting
+from phenotree.trajectories import commands as trajectory_commands
 from phenotree.variants import commands as variant_commands
 
 app = typer.Typer(
@@ -101,18 +100,7 @@ def run(
     raise typer.Exit(status)
 
 
-@app.command()
-def place(
-    model: Annotated[Path, Argument(help="A model.phenotree from a run.")],
-    table: Annotated[Path, Argument(help="The patients to place.")],
-    out: Out = None,
-) -> None:
-    """Put new patients on a saved tree, and give their positions as CSV."""
-    from phenotree.trajectories.model import load_tree
-    from phenotree.trajectories.study import place_file
-
-    refuse_overwriting(out, [model, table])
-    give_csv(place_file(load_tree(model), table), out)
+app.command()(trajectory_commands.place)
 
 
 @app.command()

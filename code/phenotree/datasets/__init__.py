@@ -11,6 +11,7 @@ _HOMES = {
     "open_labelled": "labelling",
     "read_diabetes": "diabetes",
     "simulate_cohort": "simulation",
+    "simulate_visits": "simulation",
 }
 
 __all__ = list(_HOMES)

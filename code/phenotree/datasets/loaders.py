@@ -38,6 +38,22 @@ def support2() -> pd.DataFrame:
     return survset("support2")
 
 
+def csl() -> pd.DataFrame:
+    """Give each interval the prothrombin at its start. `num_prot` was measured at its end."""
+    raw = survset("csl")
+    return pd.DataFrame({
+        "id": raw["pid"],
+        "year": raw["time"],
+        "treatment": raw["fac_treat"].map({0: "prednisone", 1: "placebo"}),
+        "sex": raw["fac_sex"].map({0: "female", 1: "male"}),
+        "age": raw["num_age"] + 60,
+        "prothrombin": raw["num_prot_prev"],
+        "prothrombin_at_entry": raw["num_prot_base"],
+        "years_followed": raw.groupby("pid")["time2"].transform("max"),
+        "died": raw.groupby("pid")["event"].transform("max"),
+    })  # fmt: skip
+
+
 def infarction(path: Path) -> pd.DataFrame:
     return pd.read_csv(path, header=None, na_values="?")
 

@@ -10,6 +10,8 @@ _HOMES = {
     "outcome_classes": "describe.classes",
     "most_changing": "describe.curves",
     "flatten_cohort": "describe.manifolds",
+    "Progression": "progression.speed",
+    "forecast_accuracy": "progression.accuracy",
     "movements": "progression.visits",
     "place_cohort": "validate.second_cohort",
     "narrative": None,

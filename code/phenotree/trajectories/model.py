@@ -21,6 +21,7 @@ from phenotree.trajectories.fit.chain import Chain
 from phenotree.trajectories.fit.roots import RootRule, find_controls, node_means
 from phenotree.trajectories.fit.screening import Rows, screen
 from phenotree.trajectories.placing import placed_rows
+from phenotree.trajectories.progression.forecaster import Ahead, Forecaster
 from phenotree.trajectories.risk.guide import guiding_outcome
 from phenotree.trajectories.risk.model import RiskModel, risk_variables
 from phenotree.trajectories.validate.stability import (
@@ -49,7 +50,7 @@ type Table = pd.DataFrame | Cohort
         "imputer_ risk_",
         "geometry_",
         "root_rule_ routes_ far_distance_ edge_shares_=edge_proportions_ parts_ node_risks_"
-        " subtypes_",
+        " subtypes_ forecaster_",
     ],
 )
 class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -114,6 +115,8 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         The tree that patients are placed on, with its root, segments and trajectories.
     parts_
         The same, or for an unbranched tree the same cut into three stages.
+    forecaster_
+        The model behind `forecast`, or the reason that there is none.
     root_rule_
         How the root was chosen, in words.
     follow_up_
@@ -282,6 +285,7 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
             parts = self.parts_.edge_segments[projection.edge]
             values, weights = endpoint.take(fits).observe(strata=parts)
             self.node_risks_ = node_means(skeleton, projection, values, weights)
+        self.forecaster_ = Forecaster.fit(self, cohort)
         return self
 
     def transform(self, table: Table) -> pd.DataFrame:
@@ -302,6 +306,15 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         if self.risk_ is None:
             raise InputError("This model has no risk from its variables. Refit it with an outcome.")
         return self.risk_.explain(table)
+
+    def forecast(self, visits: pd.DataFrame, *, ahead: Ahead) -> pd.DataFrame:
+        """Forecast each patient's variables, pseudotime and risk from all their rows in `visits`.
+
+        `ahead` counts from the patient's last row: a number, or a Series by id. The result has a
+        row for each id, with 95% intervals. See `docs/progression.md`.
+        """
+        self._check_fitted()
+        return self.forecaster_.forecast(self, visits, ahead)
 
     def structure_test(
         self, table: Table, *, n_null: int = 99, n_jobs: int | None = None
@@ -347,7 +360,7 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
                 pruned.root = int(np.linalg.norm(away, axis=1).argmin())
             pruned.fit_root(cohort)
         count = len(pruned.routes_.segments)
-        return summarise(pruned, pruned.transform(cohort), count, refits, removed)
+        return summarise(pruned, placed_rows(pruned, cohort, rows.codes), count, refits, removed)
 
     def event_order(self, table: Table, *, n_resamples: int = 200) -> pd.DataFrame:
         """Order the markers that become abnormal along each trajectory, with a row for each.
@@ -383,20 +396,16 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
 
     def fitting_rows(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
         """Return the codes of the rows that pass the row filter, and the mask that marks them."""
-        codes = self._encode(table)
+        codes = self.screening_.codes(self.read(table))
         fits = self.screening_.fits(codes)
         return codes[fits], fits
 
     def _rows(self, cohort: Cohort) -> Rows:
         controls, guide = find_controls(cohort, self.reference), guiding_outcome(self.guide, cohort)
-        return Rows(self._encode(cohort), cohort.groups, controls, guide)
+        return Rows(self.screening_.codes(cohort), cohort.groups, controls, guide)
 
     def _root_rule(self, cohort: Cohort) -> RootRule:
         return RootRule.of(self.root, cohort, find_controls(cohort, self.reference))
-
-    def _encode(self, table: Table) -> np.ndarray:
-        schema = self.screening_.schema
-        return table.encode(schema) if isinstance(table, Cohort) else schema.encode(table)
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "routes_"):

@@ -13,12 +13,18 @@ if TYPE_CHECKING:
     from phenotree.trajectories.model import Table, TrajectoryModel
 
 
-def placed_rows(model: TrajectoryModel, table: Table) -> pd.DataFrame:
-    """Place each row by itself, so that no other row of the table affects its answer."""
+def placed_rows(
+    model: TrajectoryModel, table: Table, codes: np.ndarray | None = None
+) -> pd.DataFrame:
+    """Place each row by itself, so that no other row of the table affects its answer.
+
+    `codes` stand in for the table's own values of the tree's variables.
+    """
     routes = model.routes_
     schema, embedding = model.screening_.schema, model.geometry_.embedding
     frame = table.table if isinstance(table, Cohort) else as_table(table)
-    codes = table.encode(schema) if isinstance(table, Cohort) else schema.encode(frame)
+    if codes is None:
+        codes = table.encode(schema) if isinstance(table, Cohort) else schema.encode(frame)
     missing = np.isnan(codes)
     points, left_over = embedding.embed(codes)
     position = model.geometry_.place(routes, points, missing)

@@ -6,6 +6,7 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from phenotree.core.errors import InputError, listing
 from phenotree.storage.archive import storable
@@ -41,7 +42,7 @@ class Rows(NamedTuple):
         return self.take(is_kept[patients])
 
 
-@storable("Screening", "schema described roles max_row_missing covariates")
+@storable("Screening", "schema described roles max_row_missing covariates carries_forward")
 @dataclass(frozen=True)
 class Screening:
     """The variables of a model, and the fate of every other column."""
@@ -54,10 +55,17 @@ class Screening:
     max_row_missing: float
     #: The places in `schema` of the columns that are adjusted for, and so shape nothing.
     covariates: Sequence[int]
+    #: Whether visits are so sparse that each shapes the tree with the patient's latest values.
+    carries_forward: bool = False
 
     @property
     def usable(self) -> Schema:
         return Schema([*self.schema.columns, *self.described.columns])
+
+    def codes(self, cohort: Cohort) -> np.ndarray:
+        """Return every row as it may shape the tree."""
+        codes = cohort.encode(self.schema)
+        return _carried_forward(cohort, codes) if self.carries_forward else codes
 
     def fits(self, codes: np.ndarray) -> np.ndarray:
         """Mark the rows that are complete enough to shape the tree."""
@@ -84,7 +92,11 @@ def screen(
         cohort = replace(cohort, names=names, known_schema=None)
     usable, codes = cohort.schema, cohort.codes
     left_out, covariates = dict(usable.left_out), _covariates(cohort, adjust)
-    for name, proportion in zip(usable.names, np.isnan(codes).mean(axis=0), strict=True):
+    proportions = np.isnan(codes).mean(axis=0)
+    if carries_forward := _has_sparse_visits(cohort, max_column_missing, max_row_missing):
+        codes = _carried_forward(cohort, codes)
+        proportions = pd.DataFrame(codes).groupby(cohort.patients).count().eq(0).mean().to_numpy()
+    for name, proportion in zip(usable.names, proportions, strict=True):
         if proportion > max_column_missing + 1e-12 and name not in set_aside + covariates:
             left_out[name] = (
                 f"is {100 * proportion:.3g}% missing, over the limit of {max_column_missing:.0%}"
@@ -106,6 +118,7 @@ def screen(
         cohort.roles,
         max_row_missing,
         [list(compress(usable.names, shapes_tree)).index(name) for name in covariates],
+        carries_forward,
     )
     codes = codes if shapes_tree.all() else codes[:, shapes_tree]
     if (count := int(screening.fits(codes).sum())) < FEWEST_ROWS:
@@ -116,6 +129,26 @@ def screen(
             f"the sparsest columns: {listing(screening.schema.names[index] for index in worst)}."
         )
     return screening, codes
+
+
+def _has_sparse_visits(cohort: Cohort, max_column_missing: float, max_row_missing: float) -> bool:
+    """Say whether the filters would drop most columns, or nearly all rows, of a table of visits."""
+    if cohort.n_patients == len(cohort) or not (cohort.named("visit") or cohort.timeline.is_timed):
+        return False
+    missing = np.isnan(cohort.codes)
+    kept = missing[:, missing.mean(axis=0) <= max_column_missing + 1e-12]
+    if kept.shape[1] < max(missing.shape[1] / 2, FEWEST_VARIABLES):
+        return True
+    n_rows = (kept.mean(axis=1) <= max_row_missing + 1e-12).sum()
+    return bool(n_rows < max(FEWEST_ROWS, cohort.n_patients / 2))
+
+
+def _carried_forward(cohort: Cohort, codes: np.ndarray) -> np.ndarray:
+    """Give each missing value the patient's latest earlier one."""
+    order = np.argsort(cohort.timeline.visits, kind="stable")
+    carried = np.empty_like(codes)
+    carried[order] = pd.DataFrame(codes[order]).groupby(cohort.patients[order]).ffill()
+    return carried
 
 
 def _covariates(cohort: Cohort, adjust: Names) -> list[Hashable]:
