@@ -98,6 +98,7 @@ def patient_forecast(
         axes.fill_between(future.index, low, high, color=colour(0), alpha=0.18, linewidth=0)
         axes.set_title(wrapped(name))
         axes.tick_params(labelbottom=True)
+        axes.locator_params("x", nbins=5)
         if grades:
             axes.set_yticks(range(len(grades)), [short(grade, 14) for grade in grades])
     figure.supxlabel(f"{unit.capitalize()}s from the last visit", fontsize=9)
