@@ -3,7 +3,6 @@
 python benchmarks/variants.py accuracy     needs the data sets capice and gnomad_constraint
 python benchmarks/variants.py read DIR     DIR keeps the generated files between runs
 python benchmarks/variants.py train
-python benchmarks/variants.py lookup DIR
 
 The recipe is median imputation, then scikit-learn's histogram gradient boosting with a learning
 rate of 0.05 and 31 leaves. The ClinVar-sized inputs are simulated.
@@ -29,13 +28,10 @@ from threadpoolctl import threadpool_limits
 
 import phenotree as pt
 from phenotree.core.seeds import stream
-from phenotree.variants.annotation.annotator import source_files
 from phenotree.variants.io.builds import SIMULATED
-from phenotree.variants.io.store import write_store
 from phenotree.variants.model.evaluation import scores
 from phenotree.variants.model.features import features_of, is_missense, varies
 from phenotree.variants.model.training import gene_folds, gene_groups
-from phenotree.variants.simulation import simulate_sources
 
 RECORDS, TRAINING_ROWS, TEST_ROWS = 3_700_000, 1_500_000, 200_000
 RECIPE_FEATURES = {
@@ -203,35 +199,7 @@ def train():
         )
 
 
-def lookup(folder):
-    """Ask a store of 3.7 million rows, whose sources cover the simulated genome."""
-    folder = Path(folder)
-    simulation = simulate_sources(folder / "sources")
-    small = pt.variants.build_store(
-        simulation.clinvar, folder / "small.parquet", **simulation.sources
-    )
-    bulk = pt.variants.read_variants(clinvar_sized(folder))
-    filler = small.drop(columns=bulk.columns).sample(len(bulk), replace=True, random_state=0)
-    table = pd.concat([small, bulk.join(filler.reset_index(drop=True))], ignore_index=True)
-    table.attrs = small.attrs
-    write_store(folder / "large.parquet", table, source_files(simulation.sources))
-    opened = pt.variants.Lookup(folder / "large.parquet", pt.variants.Predictor().fit(small))
-    cases = {
-        "known, its record": (opened.find, table),
-        "known and classified, the whole answer": (opened.ask, table[table["label"].notna()]),
-        "known and unclear, with a prediction": (opened.ask, table[table["label"].isna()]),
-        "new": (opened.ask, simulation.truth[~simulation.truth["is_known"]]),
-    }
-    for name, (ask, rows) in cases.items():
-        times = []
-        for row in rows.sample(41, random_state=0).itertuples():
-            start = time.perf_counter()
-            ask(f"{row.chrom}-{row.pos}-{row.ref}-{row.alt}")
-            times.append(1000 * (time.perf_counter() - start))
-        print(f"{name}: median {np.median(times[1:]):.1f} ms, slowest {max(times[1:]):.1f} ms")
-
-
 if __name__ == "__main__":
     pa.set_cpu_count(1)
     with threadpool_limits(1):
-        {job.__name__: job for job in (accuracy, read, train, lookup)}[sys.argv[1]](*sys.argv[2:])
+        {job.__name__: job for job in (accuracy, read, train)}[sys.argv[1]](*sys.argv[2:])

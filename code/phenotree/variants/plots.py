@@ -11,7 +11,7 @@ from phenotree.report.classifiers import draw_calibration, draw_confusion
 from phenotree.report.theme import INK, MUTED, colour, new_figure, new_grid, notice, themed
 from phenotree.variants.io.columns import by_distinct
 from phenotree.variants.io.terms import plain_term
-from phenotree.variants.model.calls import BENIGN_BELOW, CALLS, PATHOGENIC_ABOVE, calls_of
+from phenotree.variants.model.calls import CALLS, calls_of
 from phenotree.variants.model.evaluation import AT_RANDOM, BY_GENE, Evaluation
 from phenotree.variants.model.features import is_missense
 
@@ -143,15 +143,28 @@ def predicted_chances(predictions: pd.DataFrame) -> Figure:
     if predictions["probability"].isna().all():
         return notice("There is no unclassified variant to predict.")
     figure, axes = new_figure(2.8)
-    axes.axvspan(BENIGN_BELOW, PATHOGENIC_ABOVE, color=MUTED, alpha=0.12, label="always ambiguous")
-    axes.hist(predictions["probability"].dropna(), 40, range=(0, 1), color=colour(0), log=True)
+    shades = dict(zip(CALLS, reversed(_CLASSES.values()), strict=True))
+    sns.histplot(
+        predictions.dropna(subset="probability"),
+        x="probability",
+        hue="call",
+        hue_order=CALLS,
+        palette=shades,
+        bins=40,
+        binrange=(0, 1),
+        multiple="dodge",
+        alpha=1,
+        linewidth=0,
+        ax=axes,
+    )
+    axes.set_yscale("log")
     axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.yaxis.set_minor_formatter(NullFormatter())
     axes.set(
         title="Variants that ClinVar leaves unclear", ylabel="Variants (log scale)", xlim=(0, 1)
     )
     axes.set_xlabel(f"Probability of pathogenic, given a prior of {predictions['prior'].max():g}")
-    axes.legend(loc="upper center")
+    sns.move_legend(axes, "upper center", title=None, ncols=3)
     return figure
 
 
