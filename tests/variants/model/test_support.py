@@ -47,6 +47,8 @@ def test_with_it_the_calls_are_made_and_hold(table, fitted):
     result = fitted.predict(test, prior=0.3, reasons=False)
     outcomes = test["label"].groupby(result["call"]).agg(["mean", "size"])
     assert outcomes.loc["benign", "mean"] < 0.03 < 0.95 < outcomes.loc["pathogenic", "mean"]
+    is_weak = result["likelihood_ratio"].between(1 / 5.79, 5.79)
+    assert set(result["call"][is_weak]) == {"ambiguous"}
     assert outcomes.loc["ambiguous", "size"] < 0.3 * len(test)
 
 

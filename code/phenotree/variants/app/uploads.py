@@ -37,7 +37,7 @@ class Results:
     @classmethod
     def of(cls, files: list[tuple[str, bytes]], lookup: Lookup, prior: float) -> Results:
         """The files are on disk only while they are read."""
-        tables, has_reasons = [], True
+        tables, has_reasons = list[pd.DataFrame](), True
         for name, content in files:
             with tempfile.TemporaryDirectory() as folder:
                 path = Path(folder, Path(name).name)

@@ -27,7 +27,7 @@ from phenotree.variants.model.features import (
     theme_of,
     varies,
 )
-from phenotree.variants.model.support import measure_support, supported_log_ratio
+from phenotree.variants.model.support import LEAST_RATIO, measure_support, supported_log_ratio
 from phenotree.variants.model.training import (
     boost_by_gene,
     draw_rows,
@@ -163,7 +163,9 @@ class PathogenicityModel(BaseEstimator):
         own = log_odds - logit(self.prevalence_)
         if self.support_ is None:  # A model of format version 1 takes its own word.
             return own, own
-        return own, supported_log_ratio(self.support_, variants, TIERS[self.tier], log_odds)
+        supported = supported_log_ratio(self.support_, variants, TIERS[self.tier], log_odds)
+        # A weak ratio cannot borrow the strength of the variants that score near it.
+        return own, np.where(np.abs(own) >= np.log(LEAST_RATIO), supported, 0)
 
     def decision_function(self, variants: pd.DataFrame) -> np.ndarray:
         """Return calibrated log-odds, or NaN for a variant whose consequence is not known."""
