@@ -1,6 +1,8 @@
 """Check a saved tree against a cohort that it was not fitted to."""
 
 from collections.abc import Mapping
+from copy import copy
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +11,21 @@ import pandas as pd
 
 from phenotree.core.errors import InputError
 from phenotree.datasets.sources import open_source
-from phenotree.stats.estimates import FEWEST_PATIENTS, auc
+from phenotree.geometry.subtypes.search import REPLICATED
+from phenotree.stats.estimates import FEWEST_PATIENTS
 from phenotree.trajectories.cohort import PlacedCohort
+from phenotree.trajectories.fit.screening import FEWEST_ROWS
 from phenotree.trajectories.model import load_tree
+from phenotree.trajectories.risk.cross_fitting import age_and_sex, cross_fitted_risks
+from phenotree.trajectories.risk.model import risk_variables
+from phenotree.trajectories.validate.accuracy import FEWEST_IN_CLASS, auc_by_horizon, calibration_slope, expected_over_observed, regression_name, smaller_class
+from phenotree.trajectories.validate.prognosis import basics_name
 
-_RISK_GROUPS = 5
+SAVED = "The saved model"
+# A regression that is fitted to the cohort itself may lead by this much.
+_MATERIAL_AUC = 0.05
+# The factors by which expected over observed events, and the calibration slope, may differ from 1.
+_TOLERATED = {"ratio": 1.15, "slope": 1.25}
 
 
 def place_cohort(
@@ -28,7 +40,7 @@ def place_cohort(
     table
         A catalogued data set, or the path of a file.
     labels
-        The names of columns, for readers.
+        The names of columns, for readers, over those of the study that saved the model.
 
     Examples
     --------
@@ -47,7 +59,7 @@ def place_cohort(
         )
     fitted = load_tree(model)
     source = open_source(table, {}, labels=labels, preset=False, text=fitted.text_columns)
-    return PlacedCohort(fitted, source.table, source.labels)
+    return PlacedCohort(fitted, source.table, getattr(fitted, "labels_", {}) | source.labels)
 
 
 def check(parameters: Mapping[str, Any]) -> str:
@@ -68,32 +80,106 @@ def occupancy(cohort: PlacedCohort) -> pd.DataFrame:
     return table.assign(withheld=cohort.grouping(cohort.by_segment).hidden_sizes)
 
 
-def calibration(cohort: PlacedCohort) -> pd.DataFrame:
-    """Set the tree's risk beside the observed one, in fifths of the former."""
-    if not has_first_outcome(cohort):
-        return pd.DataFrame(columns=["predicted", "observed", "low", "high"])
-    risk = cohort.placed["risk"]
-    fifth = (risk.rank(method="first").to_numpy() - 1) * _RISK_GROUPS // len(risk)
-    member = np.equal.outer(np.arange(_RISK_GROUPS), fifth)
-    observed = cohort.means(member, cohort.outcomes[:1])
-    table = pd.DataFrame(np.hstack(observed), columns=["observed", "low", "high"])
-    return table.assign(predicted=risk.groupby(fifth.astype(int)).mean()).dropna()
+@dataclass(frozen=True)
+class Validation:
+    """What a second cohort says of a saved model."""
+
+    cohort: PlacedCohort
+    #: A row for each predictor, the saved model first: AUC, its gain over the saved model's,
+    #: expected over observed events, and calibration slope. Empty with too few events.
+    accuracy: pd.DataFrame
+    #: The saved model's `expected_over_observed`. Empty without the outcome.
+    calibration: pd.DataFrame
+    #: A row for each subtype: its Jaccard index with what a fresh search finds here.
+    recurrence: pd.DataFrame
+
+    @property
+    def is_training_cohort(self) -> bool:
+        trained = self.cohort.model.edge_proportions_
+        edges = self.cohort.projection.edge[~self.cohort.placed["too_incomplete"]]
+        return np.allclose(np.bincount(edges, minlength=len(trained)) / max(len(edges), 1), trained)
+
+    @property
+    def better_predictor(self) -> str | None:
+        """The first comparator that clearly and materially outranks the saved model."""
+        others = self.accuracy[1:]
+        margins = np.where(others.index == regression_name(self.cohort.data), _MATERIAL_AUC, 0)
+        return next(iter(others.index[(others["gain_low"] > 0) & (others["gain"] > margins)]), None)
+
+    def is_off(self, measure: str) -> bool:
+        """Whether the "ratio" or the "slope" clearly lies outside what is tolerated."""
+        low, high = self.accuracy.iloc[0][[f"{measure}_low", f"{measure}_high"]]
+        value, tolerated = self.accuracy.iloc[0][measure], _TOLERATED[measure]
+        return (low > 1 and value > tolerated) or (high < 1 and value < 1 / tolerated)
 
 
-def discrimination(cohort: PlacedCohort) -> float:
-    """Return the AUC of the tree's risk, or NaN without enough of both classes."""
-    if not has_first_outcome(cohort) or not (outcome := cohort.outcomes[0]).is_proportion:
-        return np.nan
-    known = ~np.isnan(outcome.values)
-    events = outcome.values[known] == 1
-    fewest = min(len(np.unique(cohort.patients[known][side])) for side in (events, ~events))
-    if fewest < FEWEST_PATIENTS or outcome.weights is None:
-        return np.nan
-    return auc(events, cohort.placed["risk"].to_numpy()[known], outcome.weights[known])
+def validate_cohort(cohort: PlacedCohort) -> Validation:
+    """Judge a saved model's risks and subtypes on other patients.
+
+    Parameters
+    ----------
+    cohort
+        The second cohort, placed on the saved model.
+
+    Examples
+    --------
+    >>> import phenotree as pt
+    >>> from phenotree.trajectories import PlacedCohort, validate_cohort
+    >>> table = pt.datasets.simulate_cohort(400).table
+    >>> model = pt.TrajectoryModel(id="pid", outcomes=["died"], time="years", n_nodes=5)
+    >>> second = PlacedCohort(model.fit(table[:200]), table[200:])
+    >>> validate_cohort(second).accuracy.index[0]
+    'The saved model'
+    """
+    data, accuracy, calibration = cohort.data, pd.DataFrame(), pd.DataFrame()
+    first = [outcome.name for outcome in cohort.model.follow_up_.outcomes[:1]]
+    if data.endpoints and [data.endpoints[0].outcome.name] == first:
+        if not np.isnan(data.endpoints[0].observe()[0]).all():
+            risks = cohort.placed["risk"].to_numpy()
+            calibration = expected_over_observed(data.endpoints[0], risks, data.groups)
+        accuracy = _accuracy(cohort) if smaller_class(data) >= FEWEST_PATIENTS else accuracy
+    return Validation(cohort, accuracy, calibration, _recurrence(cohort))
 
 
-def has_first_outcome(cohort: PlacedCohort) -> bool:
-    return (
-        bool(cohort.outcomes)
-        and cohort.outcomes[0].column == cohort.model.follow_up_.outcomes[0].name
-    )
+def _accuracy(cohort: PlacedCohort) -> pd.DataFrame:
+    """The comparators are cross-validated here, so they show what this cohort could do alone."""
+    data, seed, screening = cohort.data, cohort.model.random_state, cohort.model.screening_
+    risks = {SAVED: cohort.placed["risk"].to_numpy()}
+    if smaller_class(data) >= FEWEST_IN_CLASS:
+        if basics := age_and_sex(data.schema.names, cohort.labels):
+            risks[basics_name(basics)] = cross_fitted_risks(data, list(basics.values()), seed)
+        names = risk_variables(screening)
+        risks[regression_name(data)] = cross_fitted_risks(data, names, seed, is_plain=True)
+    risks = {name: each for name, each in risks.items() if not np.isnan(each).any()}
+    table = auc_by_horizon(data, np.column_stack(list(risks.values())), None, list(risks), SAVED)
+    ratios, slopes = ([name, f"{name}_low", f"{name}_high"] for name in ("ratio", "slope"))
+    table[ratios] = [
+        expected_over_observed(data.endpoints[0], each, data.groups).loc["all", ratios]
+        for each in risks.values()
+    ]
+    table[slopes] = [calibration_slope(data, each) for each in risks.values()]
+    return table.astype(float)
+
+
+def _recurrence(cohort: PlacedCohort) -> pd.DataFrame:
+    """Search this cohort afresh, and give each subtype found to the saved one that it most overlaps."""
+    model, data = cohort.model, cohort.data
+    if len(model.subtypes_) == 1:
+        return pd.DataFrame(columns=["subtype", "jaccard", "recurs"])
+    codes, fits = model.fitting_rows(data)
+    jaccard = np.full(len(model.subtypes_), np.nan)
+    can_search = data.endpoints or not model.guide
+    if can_search and len(np.unique(data.groups[fits])) >= FEWEST_ROWS:
+        geometry = copy(model).set_params(reference=None).fit_tree(data).geometry_
+        jaccard[:] = 0
+        if geometry.subtypes:
+            fresh = geometry.subtypes.probabilities(geometry.embedding.embed(codes).points).argmax(axis=1)
+            saved = cohort.by_segment[:, fits]
+            nearest = (saved @ np.eye(fresh.max() + 1)[fresh]).argmax(axis=0)
+            found = nearest[fresh] == np.arange(len(saved))[:, None]
+            jaccard = (saved & found).sum(axis=1) / np.maximum((saved | found).sum(axis=1), 1)
+    # A subtype that so few would have cannot be missed, or found, with any confidence.
+    is_rare = model.subtypes_["share"].to_numpy() * data.n_patients < FEWEST_ROWS
+    jaccard[is_rare & (jaccard < REPLICATED)] = np.nan
+    columns = {"subtype": model.subtypes_.index, "jaccard": jaccard, "recurs": jaccard >= REPLICATED}
+    return pd.DataFrame(columns, pd.Index(model.subtypes_["segment"]))
