@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 import warnings
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from phenotree.learning.splits import folds
 from phenotree.stats.delong import estimate_auc
 from phenotree.tables.cohort import Cohort
 from phenotree.trajectories.model import ROLES
+from phenotree.trajectories.risk.calibration import risk_groups
 from phenotree.trajectories.risk.model import RiskModel
 from phenotree.trajectories.validate.accuracy import expected_over_observed
 
@@ -36,6 +38,8 @@ def load(name):
         source = open_source(name, dict.fromkeys(ROLES))
         return Cohort.of(source.table, **source.roles)
     table = SurvLoader().load_dataset(name)["df"]
+    # A cause of death. `risk` leaves it out by itself, and the peers would reach an AUC of 0.99.
+    table = table.drop(columns="fac_chapter") if name == "flchain" else table
     clock = {"time": "time2", "visit": "time"} if "time2" in table else {"time": "time"}
     return Cohort.of(table, id="pid", outcomes=["event"], events={"event": 1}, **clock)
 
@@ -86,6 +90,29 @@ def peer_scores(train, test, file):
     return pd.read_csv(file)
 
 
+def drop_out_strata(cohort):
+    """Group rows by their chance of being censored before the horizon.
+
+    With one set of weights for all, a variable such as the year of entry seems to predict the
+    event, since recent patients are known by the horizon only if they had it.
+    """
+    endpoint = cohort.endpoints[0]
+    if endpoint.times is None or not np.isnan(endpoint.observe()[0][endpoint.times > 0]).any():
+        return None
+    censoring = replace(endpoint, status=np.where(endpoint.status == 0, 1, 0 * endpoint.status))
+    chances = RiskModel.fit(replace(cohort, endpoints=[censoring]), variables(cohort), 0)
+    return risk_groups(chances.predict(cohort), int(np.clip(cohort.n_patients // 200, 1, 10)))
+
+
+def areas(cohort, scores, fold_of, strata):
+    events, weights = cohort.endpoints[0].observe(strata)
+    known = ~np.isnan(events)
+    found = estimate_auc(
+        events[known] == 1, scores[known].to_numpy(float), weights=weights[known], strata=fold_of[known]
+    )
+    return pd.Series(found.value, scores.columns).where(scores.notna().all())
+
+
 def measure(name, folder):
     cohort, parts, seconds = load(name), [], 0
     fold_of = folds(cohort.groups, FOLDS, np.random.default_rng(0))
@@ -97,19 +124,13 @@ def measure(name, folder):
         scores = peer_scores(train, test, folder / f"{name}_{fold}.csv").assign(risk=risks)
         parts.append(scores.set_axis(np.flatnonzero(fold_of == fold)))
     scores = pd.concat(parts).sort_index()
-    events, weights = cohort.endpoints[0].observe()
-    known = ~np.isnan(events)
-    areas = estimate_auc(
-        events[known] == 1,
-        scores.to_numpy(float)[known],
-        weights=weights[known],
-        strata=fold_of[known],
-    ).value
+    pooled = areas(cohort, scores, fold_of, None)
     ratios = expected_over_observed(cohort.endpoints[0], scores["risk"].to_numpy(), cohort.groups)
     covers = ratios["ratio_low"].le(1) & ratios["ratio_high"].ge(1)
     return {
         "patients": cohort.n_patients,
-        **dict(zip(scores, np.where(scores.notna().all(), areas, np.nan), strict=True)),
+        **areas(cohort, scores, fold_of, drop_out_strata(cohort)),
+        "lead, with pooled weights": pooled["risk"] - pooled.drop("risk").max(),
         "E/O": ratios["ratio"].iloc[0],
         "covers 1": covers.iloc[0],
         "fifths that do": covers.iloc[1:].sum(),
