@@ -108,7 +108,10 @@ def areas(cohort, scores, fold_of, strata):
     events, weights = cohort.endpoints[0].observe(strata)
     known = ~np.isnan(events)
     found = estimate_auc(
-        events[known] == 1, scores[known].to_numpy(float), weights=weights[known], strata=fold_of[known]
+        events[known] == 1,
+        scores[known].to_numpy(float),
+        weights=weights[known],
+        strata=fold_of[known],
     )
     return pd.Series(found.value, scores.columns).where(scores.notna().all())
 

@@ -67,6 +67,9 @@ def run(
     reference: Annotated[
         list[str] | None, Option(metavar="COL=LEVEL", help="What is normal, or a reference level.")
     ] = None,
+    guide: Annotated[
+        str | None, Option(metavar="outcome", help="Map the routes to the first outcome.")
+    ] = None,
     out: Annotated[Path, Option(metavar="DIR", help="Where results go.")] = Path(),
     effort: Annotated[Effort | None, Option(help="How much resampling to do.")] = None,
     settings: Annotated[
@@ -88,6 +91,7 @@ def run(
     flags = {
         "id": id, "outcome": outcome, "time": time, "horizon": horizon, "visit": visit,
         "ignore": ignore, "adjust": adjust, "reference": reference, "predictor": predictor,
+        "guide": guide,
     }  # fmt: skip
     overrides = role_parameters(flags, chosen) | parse_settings(settings or [], chosen)
     if effort:

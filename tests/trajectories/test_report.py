@@ -118,8 +118,10 @@ def test_a_second_cohort_is_checked_against_the_saved_tree(out, table, run_all):
     result = run_all("--table", "other.csv", *arguments, "--out", "second", cwd=out)
     assert result.returncode == 0, result.stderr
     here = pd.read_csv(out / "second/data/derived/other_validation/patients.csv")
-    there = pd.read_csv(out / "data/derived/mine/patients.csv")[300:]
+    there = pt.load(out / "data/derived/mine/model.phenotree").transform(table[300:])
     np.testing.assert_allclose(here["risk"], there["risk"])
+    cross_fitted = pd.read_csv(out / "data/derived/mine/patients.csv")["risk"][300:]
+    assert 0 < np.abs(cross_fitted - here["risk"].to_numpy()).mean() < 0.1
     assert re.search(r"AUC 0\.[678]", (out / "second/reports/index.html").read_text())
 
 

@@ -14,6 +14,8 @@ _HOMES = {
     "forecast_accuracy": "progression.accuracy",
     "movements": "progression.visits",
     "place_cohort": "validate.second_cohort",
+    "validate_cohort": "validate.second_cohort",
+    "find_routes": "validate.outcome_routes",
     "narrative": None,
     "plots": None,
 }

@@ -52,6 +52,7 @@ type Table = pd.DataFrame | Cohort
         "root_rule_ routes_ far_distance_ edge_shares_=edge_proportions_ parts_ node_risks_"
         " subtypes_ forecaster_",
     ],
+    optional="labels_",
 )
 class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Find the subtypes of a cohort, and run a rooted principal tree through it.

@@ -24,6 +24,14 @@ from phenotree.trajectories.describe import event_order
 from phenotree.trajectories.describe.manifolds import METHODS
 from phenotree.trajectories.fit.screening import FEWEST_ROWS
 from phenotree.trajectories.model import ROLES, TrajectoryModel
+from phenotree.trajectories.risk.cross_fitting import cross_fitted_risks
+from phenotree.trajectories.risk.model import risk_variables
+from phenotree.trajectories.validate.outcome_routes import (
+    OutcomeRoutes,
+    find_routes,
+    held_back,
+    with_outcomes_of,
+)
 from phenotree.trajectories.validate.prognosis import held_out_auc
 from phenotree.trajectories.validate.stability import Stability
 from phenotree.trajectories.validate.structure import StructureTest
@@ -32,6 +40,10 @@ if TYPE_CHECKING:
     from phenotree.report.workspace import Workspace
 
 _VERDICT_FILE, _PREDICTION_FILE = "structure.json", "prediction.csv"
+_GUIDED = (
+    " The outcome guided this map, so the outcomes on it are those of the third of the patients"
+    " whom it has not seen."
+)
 # The model as each notebook leaves it.
 _CHECKPOINTS = {
     "01_quantify": "steps/quantified.phenotree",
@@ -86,6 +98,7 @@ class Progress:
         roles = {role: options.pop(role, None) for role in ROLES}
         source = open_source(table, roles, labels=labels, preset=preset)
         model = TrajectoryModel(**source.roles, **options).fit_quantifier(source.table)
+        vars(model)["labels_"] = source.labels  # For the report on a second cohort.
         return cls(model, source)
 
     @classmethod
@@ -107,17 +120,39 @@ class Progress:
 
     def reading(self) -> str:
         """Say how the outcomes and the follow-up were read, with the counts."""
-        return self.data.reading(self.source.labels)
+        return self.data.reading(self.source.labels) + (_GUIDED if self.model.guide else "")
+
+    @cached_property
+    def mapped(self) -> Cohort:
+        """The rows that the map may see. One that the outcome guides is denied a third."""
+        if not self.model.guide:
+            return self.data
+        return self.model.read(self.source.table[~held_back(self.data, self.model.random_state)])
 
     def cohort(self) -> PlacedCohort:
-        return PlacedCohort(self.model, self.data, self.source.labels)
+        """Place every row. On a guided map, only the outcomes that it has not seen are kept."""
+        data = self.data
+        if self.model.guide:
+            data = with_outcomes_of(data, held_back(data, self.model.random_state))
+        return PlacedCohort(self.model, data, self.source.labels)
+
+    def patient_table(self) -> pd.DataFrame:
+        """Each row's place, and its risk by a model that has not seen the patient."""
+        model, placed = self.model, self.model.transform(self.data)
+        if model.risk_:
+            names = risk_variables(model.screening_)
+            placed["risk"] = cross_fitted_risks(self.data, names, model.random_state)
+        return with_ids(model, self.data.table, placed)
+
+    def routes(self) -> OutcomeRoutes | None:
+        return find_routes(self.model, self.data, self.source.labels)
 
     def assess(
         self, effort: str, n_null: int | None, n_resamples: int | None, min_support: float
     ) -> tuple[StructureTest | None, Stability | None]:
         """Test and refit as often as the effort says, unless told otherwise. 0 skips either."""
         n_null, n_resamples = _resampling(effort, n_null, n_resamples)
-        model, data = self.model, self.data
+        model, data = self.model, self.mapped
         has_enough = len(np.unique(data.groups[model.fitting_rows(data)[1]])) >= FEWEST_ROWS
         return (
             model.structure_test(data, n_null=n_null) if n_null and has_enough else None,
@@ -154,7 +189,7 @@ class Progress:
         return Assessment(StructureTest(**answers) if answers["verdict"] else None, areas)
 
     def held_out_auc(self) -> pd.DataFrame:
-        return held_out_auc(self.model, self.data)
+        return held_out_auc(self.model, self.data, labels=self.source.labels)
 
     def event_order(self) -> pd.DataFrame:
         """The model's order of events, or no row where the cohort allows none."""

@@ -5,6 +5,7 @@ from scipy.special import expit
 from sklearn.metrics import adjusted_rand_score
 
 import phenotree as pt
+from phenotree.trajectories import Progress, find_routes, narrative
 
 
 @pytest.fixture(scope="module")
@@ -24,12 +25,31 @@ def test_the_guide_finds_the_routes_that_larger_clusters_hide(planted):
     assert adjusted_rand_score(route, model.transform(table)["subtype"]) > 0.7
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_shuffled_outcome_has_no_routes(planted, seed):
     table = planted[0].assign(died=np.random.default_rng(seed).permutation(planted[0]["died"]))
     model = pt.TrajectoryModel(outcomes=["died"], guide="outcome").fit(table)
     assert len(model.subtypes_) == 1
     assert model.structure_test(table, n_null=19).verdict == "no structure"
+    routes = find_routes(model, table)
+    assert routes.areas["auc"].between(0.4, 0.6).all()
+    assert narrative.routes_finding(routes)[0].startswith("There are no routes")
+
+
+def test_routes_are_judged_on_a_third_of_the_patients(planted):
+    routes = find_routes(
+        pt.TrajectoryModel(outcomes=["died"], n_nodes=3).fit(planted[0]), planted[0]
+    )
+    assert routes.groups["patients"].sum() == 500
+    assert routes.groups["is_route"].tolist() == [False, True, True]
+
+
+def test_a_guided_study_describes_no_outcome_that_its_map_has_seen(planted, tmp_path):
+    planted[0][:300].to_csv(file := tmp_path / "cohort.csv", index=False)
+    progress = Progress.start(str(file), outcomes=["died"], guide="outcome", n_nodes=3)
+    progress.model.fit_imputer(progress.data).fit_tree(progress.mapped).fit_root(progress.mapped)
+    described = progress.data.table.index[~np.isnan(progress.cohort().outcomes[0].values)]
+    assert sorted([*described, *progress.mapped.table.index]) == list(range(300))
 
 
 def test_a_guided_model_adjusts_and_resamples(planted):

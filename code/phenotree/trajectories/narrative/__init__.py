@@ -40,11 +40,17 @@ _HOMES = {
     "manifold_table": "trust",
     "movement_statement": "trust",
     "movement_table": "trust",
-    "prediction_statement": "trust",
-    "prediction_table": "trust",
     "stability_statement": "trust",
-    "validation_finding": "trust",
     "verdict": "trust",
+    "prediction_statement": "risk",
+    "prediction_table": "risk",
+    "route_table": "risk",
+    "routes_finding": "risk",
+    "accuracy_table": "validation",
+    "recurrence_table": "validation",
+    "validation_certainty": "validation",
+    "validation_finding": "validation",
+    "validation_next_steps": "validation",
 }
 
 __all__ = list(_HOMES)

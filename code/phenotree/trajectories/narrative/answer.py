@@ -7,6 +7,7 @@ import numpy as np
 from phenotree.report.wording import counted, joined, percent
 from phenotree.trajectories.cohort import PlacedCohort
 from phenotree.trajectories.describe.demography import Demography, demography
+from phenotree.trajectories.narrative.risk import prediction_statement
 from phenotree.trajectories.narrative.subtypes import subtype_finding
 from phenotree.trajectories.narrative.tree import (
     caveat,
@@ -14,7 +15,7 @@ from phenotree.trajectories.narrative.tree import (
     risk_by_segment,
     unrelated_outcome,
 )
-from phenotree.trajectories.narrative.trust import prediction_statement, verdict
+from phenotree.trajectories.narrative.trust import verdict
 from phenotree.trajectories.study import Assessment
 from phenotree.trajectories.validate.structure import NO_STRUCTURE
 

@@ -36,7 +36,10 @@ def prediction_statement(areas: pd.DataFrame) -> str:
         f"reaches {auc[POSITION]:.2f}{subtype}."
     )
     for name in rows.index[rows.index.str.endswith(WITH_PLACE)]:
-        basics, gain = name.removesuffix(WITH_PLACE), rows.loc[name, ["gain", "gain_low", "gain_high"]]
+        basics, gain = (
+            name.removesuffix(WITH_PLACE),
+            rows.loc[name, ["gain", "gain_low", "gain_high"]],
+        )
         adds = "Together they add" if subtype else "It adds"
         text += f" {adds} {bounded(*gain)} to the {auc[basics]:.2f} of {basics.lower()}."
     return text

@@ -4,11 +4,9 @@ import numpy as np
 import pandas as pd
 
 from phenotree.report.wording import counted, interval, joined, percent, resampled_p, stated_p
-from phenotree.stats.disclosure import proportion_text
 from phenotree.trajectories.cohort import PlacedCohort
 from phenotree.trajectories.describe.manifolds import STANDS_IN_FOR, Flattening
 from phenotree.trajectories.progression.visits import forward_proportions
-from phenotree.trajectories.validate import second_cohort
 from phenotree.trajectories.validate.stability import Stability
 from phenotree.trajectories.validate.structure import (
     ALPHA,
@@ -68,24 +66,6 @@ def stability_statement(stability: Stability | None) -> str:
     return text
 
 
-def prediction_table(areas: pd.DataFrame) -> pd.DataFrame:
-    written = [f"{row.auc:.2f} ({row.low:.2f} to {row.high:.2f})" for row in areas.itertuples()]
-    return pd.DataFrame(
-        {"Predictor": areas["predictor"], "Cross-validated AUC (95% interval)": written}
-    )
-
-
-def prediction_statement(areas: pd.DataFrame) -> str:
-    if areas.empty:
-        return ""
-    tree, first, logistic = areas["auc"]
-    return (
-        f"For unseen patients, position on the tree predicts the outcome with AUC {tree:.2f}, the "
-        f"first component with {first:.2f}, and a logistic regression on all variables with "
-        f"{logistic:.2f}."
-    )
-
-
 def movement_table(cohort: PlacedCohort, moves: pd.DataFrame) -> pd.DataFrame:
     proportions = forward_proportions(cohort, moves).dropna()
     written = [
@@ -135,30 +115,4 @@ def manifold_finding(flattenings: list[Flattening], rows: int) -> list[str]:
         f"most neighbours ({percent(done[0].neighbours_kept)}), and {done[-1].method} the fewest "
         f"({percent(done[-1].neighbours_kept)}).",
         f"Against the published panel, {joined(swaps)}." if swaps else "",
-    ]
-
-
-def validation_finding(cohort: PlacedCohort) -> list[str]:
-    proportions, placed = second_cohort.occupancy(cohort), cohort.placed
-    shift = (proportions["here"] - proportions["training"]).abs().sum() / 2
-    far, unknown = (
-        proportion_text(int(placed[flag].sum()), len(placed))
-        for flag in ("far_from_tree", "unrecognised_values")
-    )
-    text = (
-        f"Of {counted(len(placed), cohort.unit)}, {far} lie far from the tree, against at most 1% "
-        f"of its own cohort, and {unknown} have a value that it does not know."
-    )
-    if not proportions["withheld"].any():
-        text += f" To match that cohort, {percent(shift)} would have to change {cohort.part}."
-    reading = cohort.data.reading(cohort.labels)
-    if np.isnan(area := second_cohort.discrimination(cohort)):
-        return [reading, text]
-    everyone = cohort.means(np.ones((1, len(placed))), cohort.outcomes[:1])
-    observed = interval(*(field[0, 0] for field in everyone), is_proportion=True)
-    return [
-        reading,
-        text,
-        f"{cohort.outcomes[0].label}: the tree predicts {percent(placed['risk'].mean())}, and "
-        f"{observed} was observed. It ranks these patients with AUC {area:.2f}.",
     ]

@@ -76,8 +76,12 @@ def validation_finding(validation: Validation) -> list[str]:
     if not validation.calibration.empty and not validation.calibration["withheld"].iloc[0]:
         outcome, everyone = cohort.outcomes[0], validation.calibration.iloc[0]
         expected = (percent if outcome.is_proportion else number)(everyone["expected"])
-        observed = interval(*everyone[["observed", "low", "high"]], is_proportion=outcome.is_proportion)
-        paragraphs.append(f"{outcome.label}: the model expects {expected}, and {observed} was observed.")
+        observed = interval(
+            *everyone[["observed", "low", "high"]], is_proportion=outcome.is_proportion
+        )
+        paragraphs.append(
+            f"{outcome.label}: the model expects {expected}, and {observed} was observed."
+        )
     if not (accuracy := validation.accuracy).empty:
         others = [f"{auc:.2f} for {lowered(name)}" for name, auc in accuracy["auc"][1:].items()]
         beside = f", beside {joined(others)}" if others else ""
@@ -121,7 +125,8 @@ def _subtypes(validation: Validation) -> str:
         return ""
     count = int(judged["recurs"].sum())
     which = "" if len(judged) == len(validation.recurrence) else " that could be judged"
-    return f"{count or 'none'} of its {len(judged)} subtypes{which} {'recurs' if count < 2 else 'recur'}"
+    verb = "recurs" if count < 2 else "recur"
+    return f"{count or 'none'} of its {len(judged)} subtypes{which} {verb}"
 
 
 def _verdict_without_events(validation: Validation, subtypes: str) -> str:

@@ -12,14 +12,11 @@ from phenotree.report.theme import (
     new_figure,
     new_grid,
     not_estimable,
-    short,
     themed,
 )
 from phenotree.trajectories.cohort import PlacedCohort
 from phenotree.trajectories.describe.manifolds import Flattening
-from phenotree.trajectories.plots.axes import format_values
 from phenotree.trajectories.plots.metro import segment_handles
-from phenotree.trajectories.validate import second_cohort as validation
 from phenotree.trajectories.validate.complexity import accuracy_and_complexity
 from phenotree.trajectories.validate.structure import StructureTest
 
@@ -90,54 +87,4 @@ def manifold_panel(cohort: PlacedCohort, rows: np.ndarray, flattenings: list[Fla
     figure.legend(
         handles=segment_handles(cohort), loc="outside lower center", ncols=2, fontsize=8.5
     )
-    return figure
-
-
-@themed()
-def second_cohort(cohort: PlacedCohort) -> Figure:
-    """Where a second cohort falls beside the first, and whether it meets the predicted risks."""
-    occupancy, calibration = validation.occupancy(cohort), validation.calibration(cohort)
-    outcome = next(iter(cohort.outcomes), None)
-    figure, (proportions, risks) = new_grid(2, panel_height=2.8)
-    sides = {"First cohort": occupancy["training"], "This cohort": occupancy["here"]}
-    bars = pd.DataFrame(sides)[~occupancy["withheld"]].melt(ignore_index=False).reset_index()
-    if len(bars):
-        sns.barplot(
-            bars,
-            x=cohort.part,
-            y="value",
-            hue="variable",
-            palette=[MUTED, colour(0)],
-            ax=proportions,
-        )
-        proportions.legend(ncols=2, loc="upper right")
-    proportions.set(
-        title="Where the patients fall",
-        xlabel=occupancy.index.name.capitalize(),
-        ylabel="Proportion of rows",
-    )
-    proportions.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    proportions.margins(y=0.25)
-    risks.set(title="Does the risk hold?")
-    if outcome is None or calibration.empty:
-        not_estimable(risks)
-        risks.set(xticks=[], yticks=[])
-        return figure
-    errors = (calibration[["low", "high"]].to_numpy().T - calibration["observed"].to_numpy()) * [
-        [-1],
-        [1],
-    ]
-    risks.errorbar(
-        calibration["predicted"],
-        calibration["observed"],
-        np.maximum(errors, 0),
-        fmt="o",
-        color=colour(0),
-    )
-    risks.axline(
-        (calibration["predicted"].mean(),) * 2, slope=1, color=MUTED, linestyle="--", linewidth=1
-    )
-    risks.set(xlabel="Predicted by the tree", ylabel=short(f"Observed: {outcome.label}"))
-    for axis in (risks.xaxis, risks.yaxis):
-        format_values(axis, outcome)
     return figure

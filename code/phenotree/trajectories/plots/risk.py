@@ -66,7 +66,9 @@ def second_cohort(validation: Validation) -> Figure:
         sns.barplot(bars, x=cohort.part, y="value", hue="variable", palette=palette, ax=proportions)
         proportions.legend(ncols=2, loc="upper right")
     proportions.set(
-        title="Where the patients fall", xlabel=cohort.part.capitalize(), ylabel="Proportion of rows"
+        title="Where the patients fall",
+        xlabel=cohort.part.capitalize(),
+        ylabel="Proportion of rows",
     )
     proportions.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     proportions.margins(y=0.25)

@@ -28,7 +28,7 @@ class Family(IntEnum):
 
 
 # Guesses at the variance that each family adds to the log-odds, and at the most that one term does.
-_GUESSES, _LARGEST_GUESSES = np.array([0.5, 0.5, 0.03, 0.05]), np.array([0.05, 0.05, 0.01, 0.005])
+_GUESSES, _LARGEST_GUESSES = np.array([0.5, 0.5, 0.1, 0.05]), np.array([0.05, 0.05, 0.01, 0.005])
 
 
 def bends(values: np.ndarray, count: int = _MOST_BENDS) -> np.ndarray:

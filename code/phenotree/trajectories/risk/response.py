@@ -11,7 +11,7 @@ from phenotree.tables.cohort import Endpoint
 _PERIODS_WITHIN, _PERIODS_BEYOND, _EVENTS_PER_PERIOD = 4, 3, 10
 # Later events steady a small cohort's effects, but effects change with time. With this many
 # patients' events within the horizon, a later one counts for half.
-_ENOUGH_EVENTS = 200
+_ENOUGH_EVENTS = 100
 
 
 class Response(NamedTuple):

@@ -19,7 +19,7 @@ _MOST_STEPS, _MOST_HALVINGS, _UPDATES_PER_STEP = 12, 20, 2
 # The root mean square change in the scores at which a fit has settled.
 _SETTLED = 0.005
 # In well-determined coefficients: how firmly a term is held to its family, and that to its guess.
-_FAMILY_HOLD, _GUESS_HOLD = 2.0, 1.0
+_FAMILY_HOLD, _GUESS_HOLD = 5.0, 1.0
 # Keeps an intercept finite in a period without events.
 _INTERCEPT_PRECISION = 0.01
 _FOLDS = 10

@@ -83,7 +83,11 @@ def calibration_slope(cohort: Cohort, risks: np.ndarray) -> tuple[float, float, 
 
 
 def auc_by_horizon(
-    cohort: Cohort, scores: np.ndarray, strata: np.ndarray | None, names: Sequence[str], against: str = ""
+    cohort: Cohort,
+    scores: np.ndarray,
+    strata: np.ndarray | None,
+    names: Sequence[str],
+    against: str = "",
 ) -> pd.DataFrame:
     """Return the AUC of each named column of `scores`, and its paired gain over one of them."""
     events, weights = cohort.endpoints[0].observe()

@@ -1,5 +1,6 @@
 """Routes to the outcome: a map that the outcome guided, judged on patients it has not seen."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from phenotree.learning.splits import stratified_folds
 from phenotree.stats.estimates import FEWEST_PATIENTS
 from phenotree.tables.cohort import Cohort
 from phenotree.trajectories.cohort import PlacedCohort
+from phenotree.trajectories.model import Table, TrajectoryModel
 from phenotree.trajectories.validate.accuracy import FEWEST_IN_CLASS, auc_by_horizon, smaller_class
 from phenotree.trajectories.validate.prognosis import POSITION, RISK, risk_by_position
 
@@ -40,26 +42,32 @@ class OutcomeRoutes:
         return guide is not None and guide.predicts
 
 
-def find_routes(cohort: PlacedCohort) -> OutcomeRoutes | None:
+def find_routes(
+    model: TrajectoryModel, table: Table, labels: Mapping[str, str] | None = None
+) -> OutcomeRoutes | None:
     """Fit a guided map to two thirds of the patients, and judge it on the rest.
 
     The result is None without an outcome, or with too few patients or events for both.
 
     Parameters
     ----------
-    cohort
-        The patients, with their outcomes. Its model lends the column roles and options.
+    model
+        A fitted model, which lends its column roles and options.
+    table
+        The patients, with their outcomes.
+    labels
+        The names of columns, for readers.
 
     Examples
     --------
     >>> import phenotree as pt
-    >>> from phenotree.trajectories import PlacedCohort, find_routes
+    >>> from phenotree.trajectories import find_routes
     >>> table = pt.datasets.simulate_cohort(300).table
     >>> model = pt.TrajectoryModel(id="pid", outcomes=["died"], time="years", n_nodes=5).fit(table)
-    >>> len(find_routes(PlacedCohort(model, table)).unseen)
+    >>> len(find_routes(model, table).unseen)
     100
     """
-    data, model = cohort.data, cohort.model
+    data = model.read(table)
     if not data.endpoints:
         return None
     is_event = data.endpoints[0].outcome.is_event
@@ -71,14 +79,16 @@ def find_routes(cohort: PlacedCohort) -> OutcomeRoutes | None:
         guided = clone(model).set_params(**options).fit(data.take(~is_unseen))
     except InputError:  # Two thirds can fall below the limits that the whole table just meets.
         return None
-    unseen = PlacedCohort(guided, data.take(is_unseen), cohort.labels)
+    unseen = PlacedCohort(guided, data.take(is_unseen), labels)
     areas = pd.DataFrame()
     if smaller_class(unseen.data) >= FEWEST_PATIENTS:
         scores = np.column_stack([risk_by_position(guided, unseen.data), unseen.placed["risk"]])
         areas = auc_by_horizon(unseen.data, scores, None, [POSITION, RISK])
     groups = _groups(unseen)
     contributions = guided.explain_risk(unseen.data).groupby(unseen.segment).mean()
-    return OutcomeRoutes(unseen, groups, contributions.drop(groups.index[groups["withheld"]], errors="ignore"), areas)
+    return OutcomeRoutes(
+        unseen, groups, contributions.drop(groups.index[groups["withheld"]], errors="ignore"), areas
+    )
 
 
 def held_back(cohort: Cohort, random_state: int | None) -> np.ndarray:
@@ -91,7 +101,11 @@ def with_outcomes_of(cohort: Cohort, rows: np.ndarray) -> Cohort:
     """Return the cohort as if only the marked rows' outcomes were known."""
     unknown = np.where(rows, 0, np.nan)
     endpoints = [
-        replace(each, status=each.status + unknown, times=None if each.times is None else each.times + unknown)
+        replace(
+            each,
+            status=each.status + unknown,
+            times=None if each.times is None else each.times + unknown,
+        )
         for each in cohort.endpoints
     ]
     return replace(cohort, endpoints=endpoints)
@@ -100,7 +114,10 @@ def with_outcomes_of(cohort: Cohort, rows: np.ndarray) -> Cohort:
 def _groups(unseen: PlacedCohort) -> pd.DataFrame:
     """A route's outcome is clearly above that of the group from which the least was expected."""
     members = unseen.by_segment
-    observed, grouping = unseen.means(members, unseen.outcomes[:1]).column(0), unseen.grouping(members)
+    observed, grouping = (
+        unseen.means(members, unseen.outcomes[:1]).column(0),
+        unseen.grouping(members),
+    )
     columns = {"patients": grouping.sizes, "withheld": grouping.hidden_sizes}
     groups = pd.DataFrame(columns | observed._asdict(), pd.Index(unseen.routes.segments))
     groups["expected"] = unseen.placed["risk"].groupby(unseen.segment).mean()

@@ -58,7 +58,9 @@ def held_out_auc(
         return pd.DataFrame(columns=_COLUMNS)
     names = list(validation.results[0])
     # Within folds, since their models' scores are not on one scale.
-    areas = auc_by_horizon(cohort, validation.out_of_fold(), fold_of, names, against=basics_name(basics))
+    areas = auc_by_horizon(
+        cohort, validation.out_of_fold(), fold_of, names, against=basics_name(basics)
+    )
     areas = areas if len(model.subtypes_) > 1 else areas.drop(SUBTYPE)
     return areas.reset_index()
 
@@ -80,7 +82,9 @@ def _predict(
     def regress(*columns: np.ndarray) -> np.ndarray:
         terms = np.column_stack(columns).astype(float)
         seen = terms[~fold.is_test][known]
-        return fit_logistic(seen, events[known] == 1, ridge=1, weights=weights[known]).predict(terms)
+        return fit_logistic(seen, events[known] == 1, ridge=1, weights=weights[known]).predict(
+            terms
+        )
 
     def risk_from(names: Sequence[Hashable], *, is_plain: bool) -> np.ndarray:
         fitted = RiskModel.fit(train, names, model.random_state, is_plain=is_plain)

@@ -18,7 +18,14 @@ from phenotree.trajectories.fit.screening import FEWEST_ROWS
 from phenotree.trajectories.model import load_tree
 from phenotree.trajectories.risk.cross_fitting import age_and_sex, cross_fitted_risks
 from phenotree.trajectories.risk.model import risk_variables
-from phenotree.trajectories.validate.accuracy import FEWEST_IN_CLASS, auc_by_horizon, calibration_slope, expected_over_observed, regression_name, smaller_class
+from phenotree.trajectories.validate.accuracy import (
+    FEWEST_IN_CLASS,
+    auc_by_horizon,
+    calibration_slope,
+    expected_over_observed,
+    regression_name,
+    smaller_class,
+)
 from phenotree.trajectories.validate.prognosis import basics_name
 
 SAVED = "The saved model"
@@ -162,7 +169,7 @@ def _accuracy(cohort: PlacedCohort) -> pd.DataFrame:
 
 
 def _recurrence(cohort: PlacedCohort) -> pd.DataFrame:
-    """Search this cohort afresh, and give each subtype found to the saved one that it most overlaps."""
+    """Search this cohort afresh, and give each subtype to the saved one that it most overlaps."""
     model, data = cohort.model, cohort.data
     if len(model.subtypes_) == 1:
         return pd.DataFrame(columns=["subtype", "jaccard", "recurs"])
@@ -173,7 +180,9 @@ def _recurrence(cohort: PlacedCohort) -> pd.DataFrame:
         geometry = copy(model).set_params(reference=None).fit_tree(data).geometry_
         jaccard[:] = 0
         if geometry.subtypes:
-            fresh = geometry.subtypes.probabilities(geometry.embedding.embed(codes).points).argmax(axis=1)
+            fresh = geometry.subtypes.probabilities(geometry.embedding.embed(codes).points).argmax(
+                axis=1
+            )
             saved = cohort.by_segment[:, fits]
             nearest = (saved @ np.eye(fresh.max() + 1)[fresh]).argmax(axis=0)
             found = nearest[fresh] == np.arange(len(saved))[:, None]
@@ -181,5 +190,9 @@ def _recurrence(cohort: PlacedCohort) -> pd.DataFrame:
     # A subtype that so few would have cannot be missed, or found, with any confidence.
     is_rare = model.subtypes_["share"].to_numpy() * data.n_patients < FEWEST_ROWS
     jaccard[is_rare & (jaccard < REPLICATED)] = np.nan
-    columns = {"subtype": model.subtypes_.index, "jaccard": jaccard, "recurs": jaccard >= REPLICATED}
+    columns = {
+        "subtype": model.subtypes_.index,
+        "jaccard": jaccard,
+        "recurs": jaccard >= REPLICATED,
+    }
     return pd.DataFrame(columns, pd.Index(model.subtypes_["segment"]))
