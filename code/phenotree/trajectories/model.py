@@ -14,13 +14,12 @@ from phenotree.core.errors import InputError, check_choice, check_number
 from phenotree.storage.archive import read_archive, storable, write_archive
 from phenotree.tables.cohort import Cohort
 from phenotree.tables.kinds import KindSpec
-from phenotree.tables.roles import as_list
 from phenotree.trajectories.describe.event_order import event_order
 from phenotree.trajectories.describe.subtypes import subtype_table
 from phenotree.trajectories.fit.chain import Chain
 from phenotree.trajectories.fit.roots import RootRule, find_controls, node_means
 from phenotree.trajectories.fit.screening import Rows, screen
-from phenotree.trajectories.placing import placed_rows
+from phenotree.trajectories.placing import far_distance, placed_rows, text_columns
 from phenotree.trajectories.progression.forecaster import Ahead, Forecaster
 from phenotree.trajectories.risk.guide import guiding_outcome
 from phenotree.trajectories.risk.model import RiskModel, risk_variables
@@ -268,18 +267,12 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         position = geometry.place(self.routes_, points, np.isnan(rows.codes))
         self.subtypes_ = subtype_table(self.screening_, geometry, rows, position.segment)
         projection = position.projection
-        lower, upper, extreme = np.quantile(
-            np.sqrt(projection.distance**2 + left_over), [0.25, 0.75, 0.99]
-        )
-        self.far_distance_ = float(max(upper + 3 * (upper - lower), extreme))
-        self.edge_proportions_ = np.bincount(projection.edge, minlength=len(skeleton.edges)) / len(
-            points
-        )
-        self.parts_ = (
-            self.routes_
-            if len(self.routes_.segments) > 1
-            else self.routes_.in_stages(self.edge_proportions_)
-        )
+        self.far_distance_ = far_distance(np.sqrt(projection.distance**2 + left_over))
+        counts = np.bincount(projection.edge, minlength=len(skeleton.edges))
+        self.edge_proportions_ = counts / len(points)
+        self.parts_ = self.routes_
+        if len(self.routes_.segments) == 1:
+            self.parts_ = self.routes_.in_stages(self.edge_proportions_)
         self.node_risks_ = None
         for endpoint in cohort.endpoints[:1]:
             # Drop-out may differ along the tree, so it is allowed for within each part.
@@ -298,11 +291,7 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         return placed_rows(self, table)
 
     def explain_risk(self, table: Table) -> pd.DataFrame:
-        """Return how much each variable raises each row's risk above the average patient's.
-
-        The result has the table's index and a column for each variable. It is in log-odds, or in
-        the units of an outcome that is an amount. See `docs/risk.md`.
-        """
+        """Return what each variable adds to each row's log-odds. See `docs/risk.md`."""
         self._check_fitted()
         if self.risk_ is None:
             raise InputError("This model has no risk from its variables. Refit it with an outcome.")
@@ -376,16 +365,7 @@ class TrajectoryModel(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
     @property
     def text_columns(self) -> list[Hashable]:
         """What to read as text in a new file, where "80+" alone would pass for a number."""
-        columns = [
-            *self.screening_.usable.columns,
-            *(each.column for each in self.follow_up_.outcomes),
-        ]
-        named = [
-            each.name
-            for each in columns
-            if each.levels and all(isinstance(level, str) for level in each.levels)
-        ]
-        return [*as_list(self.id), *named]
+        return text_columns(self)
 
     def save(self, path: str | Path) -> None:
         """Write the model as one file, which `phenotree.load` reads back."""

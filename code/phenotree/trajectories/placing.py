@@ -1,5 +1,6 @@
-"""The table that `TrajectoryModel.transform` returns."""
+"""Placing new rows: how to read them, and the table that `TrajectoryModel.transform` returns."""
 
+from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from phenotree.stats.estimates import Z95
 from phenotree.tables.cohort import Cohort
 from phenotree.tables.io.reading import as_table
+from phenotree.tables.roles import as_list
 
 if TYPE_CHECKING:
     from phenotree.trajectories.model import Table, TrajectoryModel
@@ -59,3 +61,22 @@ def placed_rows(
         "far_from_tree": (distance > model.far_distance_) | schema.clipped(codes).any(axis=1),
     }
     return pd.DataFrame(placed, index=frame.index)
+
+
+def far_distance(distances: np.ndarray) -> float:
+    """Return Tukey's outer fence, or whatever more leaves 1% of the training rows beyond it."""
+    lower, upper, extreme = np.quantile(distances, [0.25, 0.75, 0.99])
+    return float(max(upper + 3 * (upper - lower), extreme))
+
+
+def text_columns(model: TrajectoryModel) -> list[Hashable]:
+    columns = [
+        *model.screening_.usable.columns,
+        *(each.column for each in model.follow_up_.outcomes),
+    ]
+    named = [
+        each.name
+        for each in columns
+        if each.levels and all(isinstance(level, str) for level in each.levels)
+    ]
+    return [*as_list(model.id), *named]
