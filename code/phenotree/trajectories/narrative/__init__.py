@@ -46,7 +46,7 @@ _HOMES = {
     "prediction_table": "risk",
     "route_table": "risk",
     "routes_finding": "risk",
-    "accuracy_table": "validation",
+    "validation_table": "validation",
     "recurrence_table": "validation",
     "validation_certainty": "validation",
     "validation_finding": "validation",

@@ -16,7 +16,7 @@ _MEASURES = {
 }
 
 
-def accuracy_table(validation: Validation) -> pd.DataFrame:
+def validation_table(validation: Validation) -> pd.DataFrame:
     if (accuracy := validation.accuracy).empty:
         return accuracy
     written = {
