@@ -215,6 +215,9 @@ def _summarise(
     averaged = [*METRICS[1:], "mcc_draw_variance", *(f"train_{metric}" for metric in METRICS)]
     summary = summary.join(grouped[averaged].mean()).join(grouped["seconds"].median())
     summary = summary.reset_index().join(reconstruction.filter(like="error"), on="method")
+    # An imputer has one cost in every table and figure: that of its default setting.
+    costs = summary["method"].map(reconstruction.get("seconds", {}))
+    summary["seconds"] = costs.fillna(summary["seconds"])
     failures = [
         {"method": method, "is_tied": False, "status": why}
         for method, why in status.items()

@@ -23,12 +23,14 @@ _FREQUENCY_NAME = re.compile(r"(?i)(^|[\W_])(m?af|ac|hn|freq|frequency|nhomalt)(
 TOO_FEW = "too few missing to tell"
 NO_SIGN = "no sign of a cause (fits MCAR)"
 DEPENDS = "depends on other values (MAR, or MNAR)"
+BY_LABEL = "depends on the label (MAR, or MNAR)"
 STRUCTURAL = "follows from other values"
 NEVER_SEEN = "may mean never seen (MNAR)"
 _ADVICE = {
     TOO_FEW: "any imputer will do",
     NO_SIGN: "impute",
     DEPENDS: "impute, and add an indicator",
+    BY_LABEL: "impute, and add an indicator",
     STRUCTURAL: "likely 'does not apply': keep an indicator, and do not interpret imputed values",
     NEVER_SEEN: "do not estimate: set gap_means to 0 if that is what it means",
 }
@@ -131,6 +133,12 @@ def missingness_mechanisms(data: Labelled, random_state: int | None = 0) -> pd.D
                 )
                 cause = data.variables[owner[others][strength.argmax()]]
             mechanism = STRUCTURAL if area >= _STRUCTURAL_AUC else mechanism
+        if (
+            mechanism in (NO_SIGN, TOO_FEW)
+            and table.loc[name, "q"] < 0.05
+            and rarer >= FEWEST_PATIENTS
+        ):
+            mechanism = BY_LABEL
         if _is_frequency(data.cohort.schema.columns[index]):
             mechanism = NEVER_SEEN
         found.append((area, cause, mechanism, _ADVICE[mechanism]))

@@ -6,11 +6,15 @@ import pandas as pd
 from phenotree.comparison import missingness
 from phenotree.comparison.compare import Comparison
 from phenotree.comparison.patterns import common_patterns, is_disclosive_by_label
+from phenotree.comparison.protocol import WITH_INDICATORS
 from phenotree.comparison.trials import DONE
 from phenotree.comparison.verdict import Candidate, Difference
 from phenotree.core.imports import how_to_install, is_installed
 from phenotree.datasets.sources import Source
+from phenotree.impute.catalogue import make_imputer
+from phenotree.impute.constant import STRATEGIES
 from phenotree.learning.labelled import Labelled
+from phenotree.report.commands import regression_command
 from phenotree.report.wording import counted, joined, p_value, percent, stated_p, unused_columns
 from phenotree.stats.disclosure import WITHHELD, proportion_text
 from phenotree.stats.metrics import METRICS
@@ -27,7 +31,25 @@ NAMES = {
     "fancy_soft": "fancyimpute SoftImpute", "fancy_knn": "fancyimpute KNN",
 }  # fmt: skip
 _HEADINGS = dict(zip(METRICS, ["MCC", "AUC", "Precision", "Recall", "F1", "Brier"], strict=True))
-_LEARNERS = {"forest": "the forest", "logistic": "logistic regression"}
+_LEARNERS = {"forest": "a random forest", "logistic": "logistic regression"}
+_CONSTANTS = {
+    "zero": "0",
+    "minimum": "its column's lowest value, which a model learns to read as missing",
+    "maximum": "its column's highest value, which a model learns to read as missing",
+    "outlier": "an impossibly high value, which a model learns to read as missing",
+    "mean": "its column's mean",
+    "median": "its column's median",
+    "mode": "its column's commonest value",
+}
+_UNIMPUTED = {
+    "native": "leave missing values blank",
+    "reduced": "fit a model for each common pattern of missing values",
+}
+_NOT_FOR_INFERENCE = (
+    "This comparison is of prediction only. To estimate an effect, with its interval or p-value, "
+    "use multiple imputation: filling each blank once, by the median or any other method here, "
+    "can bias the effect and makes it look surer than it is."
+)
 
 
 def pattern_table(source: Source, data: Labelled) -> pd.DataFrame:
@@ -49,7 +71,7 @@ def mechanism_table(source: Source, data: Labelled, found: pd.DataFrame) -> pd.D
         "Missingness predicted (AUC)": found["predictability"].map(_two_places),
         "Goes with": ["" if pd.isna(name) else source.label(name) for name in found["goes_with"]],
         "Mechanism": found["mechanism"],
-        "Advice": found["advice"],
+        "For prediction": found["advice"],
     })  # fmt: skip
 
 
@@ -137,35 +159,81 @@ def settings_statement(comparison: Comparison) -> str:
 
 
 def comparison_finding(comparison: Comparison, data: Labelled) -> list[str]:
+    if not comparison.verdict.is_predictable:
+        return [
+            f"“{data.title}” could not be predicted, however missing values were handled.",
+            _NOT_FOR_INFERENCE,
+        ]
+    choice = _recommended(comparison)
+    marks = ", and add a yes/no column that says it was missing" * _has_indicators(choice)
+    lead = (
+        "That beat every other method"
+        if comparison.verdict.winner
+        else "No method did clearly better"
+    )
+    return [
+        f"To predict “{data.title}”, {_instruction(choice.method)}{marks}. {lead}, and it goes "
+        f"with {_LEARNERS[choice.learner]}. The figure calls it “{NAMES[choice.method]}”.",
+        _NOT_FOR_INFERENCE,
+    ]
+
+
+def comparison_certainty(comparison: Comparison, data: Labelled) -> list[str]:
     verdict, best = comparison.verdict, comparison.summary.iloc[0]
-    score = f"MCC {best['mcc']:.3f} ({best['mcc_low']:.3f} to {best['mcc_high']:.3f})"
     rows = f"a sample of {comparison.n_rows:,}" if comparison.n_rows < len(data) else data.size_text
     basis = (
-        f"This rests on {comparison.scores['split'].nunique()} splits of {rows} rows. "
-        "Brackets give 95% intervals that allow for the splits' overlap."
+        f"The highest score, by {_named(verdict.best)}, was a Matthews correlation (MCC) of "
+        f"{best['mcc']:.3f} (95% interval {best['mcc_low']:.3f} to {best['mcc_high']:.3f}), where "
+        f"0 is guessing and 1 is perfect. It rests on {comparison.scores['split'].nunique()} "
+        f"splits of {rows} rows."
     )
-    if not verdict.is_predictable:
-        return [
-            f"No method is shown to predict the label, so none wins. The highest was {score}.",
-            _informative(comparison.missingness_p_value),
-            basis,
-        ]
-    if verdict.winner:
-        choice = f"Use {_named(verdict.cheapest)}. At {score}, that method beats every other."
-    else:
-        methods = counted(len({each.method for each in verdict.tied}), "method")
-        choice = (
-            f"Use {_named(verdict.cheapest)}: the cheapest of {methods} that cannot be told apart "
-            f"from the best. The highest score was {score}, by {_named(verdict.best)}."
-        )
-    gains = joined(
+    if verdict.is_predictable and not verdict.winner:
+        rivals = len({each.method for each in verdict.tied}) - 1
+        basis += f" Methods that cannot be told apart from it: {rivals}."
+    informative = _informative(comparison.missingness_p_value)
+    if gains := joined(
         f"{_difference(gain)} for {_LEARNERS[name]}"
         for name, gain in verdict.indicator_gain.items()
+    ):
+        informative += f" Columns that mark missing values change MCC by {gains}."
+    if _has_indicators(_recommended(comparison)):
+        informative += " They may stop helping where tests are ordered differently."
+    return [basis, informative]
+
+
+def next_steps(comparison: Comparison, data: Labelled) -> list[str]:
+    inference = (
+        "For odds or hazard ratios, with --predictor for each column of your model: "
+        f"{regression_command(data.cohort, ['COL'])}"
     )
-    informative = _informative(comparison.missingness_p_value)
-    if gains:
-        informative += f" Adding missingness indicators changes MCC by {gains}."
-    return [choice, informative, _published_finding(comparison), basis]
+    choice = _recommended(comparison)
+    if not comparison.verdict.is_predictable or choice.method == "reduced":
+        return [inference]
+    if choice.method == "native":
+        code = "sklearn.ensemble.RandomForestClassifier().fit(train, labels), which takes blanks"
+    else:
+        code = f"pt.{make_imputer(choice.method)!r}.fit(train).transform(rows)"
+        code += '.join(rows.isna().add_suffix(" missing"))' * _has_indicators(choice)
+    return [f"For prediction, in Python, with the outcome left out of the table: {code}", inference]
+
+
+def _recommended(comparison: Comparison) -> Candidate:
+    """Return the cheapest, or the median in place of a stranger constant that is no better."""
+    verdict = comparison.verdict
+    usual = (each for each in verdict.tied if each.method == "median")
+    return (
+        next(usual, verdict.cheapest) if verdict.cheapest.method in STRATEGIES else verdict.cheapest
+    )
+
+
+def _instruction(method: str) -> str:
+    if method in _CONSTANTS:
+        return f"replace each missing value with {_CONSTANTS[method]}"
+    return _UNIMPUTED.get(method, "estimate each missing value from the patient's other values")
+
+
+def _has_indicators(candidate: Candidate) -> bool:
+    return candidate.features == WITH_INDICATORS
 
 
 def simulation_finding(results: pd.DataFrame) -> list[str]:
@@ -177,7 +245,7 @@ def simulation_finding(results: pd.DataFrame) -> list[str]:
             f"{row.mcc:.2f} ({NAMES[row.method]})"
             for row in rows.sort_values("mcc").iloc[[0, -1]].itertuples()
         )
-        ranges.append(f"under {mechanism} from {worst} to {best}")
+        ranges.append(f"with added {mechanism} from {worst} to {best}")
     if ranges:
         paragraphs.append(
             f"With a simulated {rate:.0%} of the observed cells removed, the forest's MCC ranges "
@@ -189,7 +257,7 @@ def simulation_finding(results: pd.DataFrame) -> list[str]:
     return paragraphs
 
 
-def _published_finding(comparison: Comparison) -> str:
+def published_finding(comparison: Comparison) -> str:
     if (gain := comparison.verdict.elaborate_gain.get("forest")) is None:
         return ""
     answer = "does not hold here" if gain.low > 0 else "holds here, within this interval"
@@ -207,7 +275,7 @@ def _informative(p: float) -> str:
 
 
 def _named(candidate: Candidate) -> str:
-    indicators = " with indicators" * ("indicators" in candidate.features)
+    indicators = " with indicators" * _has_indicators(candidate)
     return f"“{NAMES[candidate.method]}”{indicators} and {_LEARNERS[candidate.learner]}"
 
 

@@ -1,7 +1,7 @@
 """Open what the audit notebook is pointed at: a table, a count matrix, or repertoires."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -34,6 +34,8 @@ class Opened(NamedTuple):
     #: What to call them in a report.
     outcome: str
     site: str
+    site_column: Hashable
+    is_binned: bool
 
     def label(self, feature: object) -> str:
         column, is_level, level = str(feature).removesuffix(MISSING).partition("=")
@@ -110,7 +112,7 @@ def open_audited(
     )  # fmt: skip
     if table != sheet and table in CATALOGUE:
         source = replace(source, credit=f"{CATALOGUE[table].credit} {source.credit}".strip())
-    return Opened(data, source, data.labelled.title, source.label(site))
+    return Opened(data, source, data.labelled.title, source.label(site), site, bins is not None)
 
 
 def check(parameters: Mapping[str, Any]) -> str:

@@ -5,7 +5,9 @@ from phenotree.core.imports import on_first_use
 _HOMES = {
     "association_statement": "audit",
     "description": "audit",
+    "certainty": "audit",
     "finding": "audit",
+    "next_steps": "audit",
     "performance_table": "audit",
     "site_table": "audit",
     "baseline_statement": "experiments",

@@ -1,11 +1,14 @@
 """The shift audit in words and tables."""
 
+import shlex
+
 import numpy as np
 import pandas as pd
 
 from phenotree.causal.audit.association import LEVEL
 from phenotree.causal.audit.study import Opened
 from phenotree.causal.audit.verdict import ShiftAudit
+from phenotree.report.commands import regression_command
 from phenotree.report.wording import (
     NOT_ESTIMABLE,
     counted,
@@ -16,6 +19,7 @@ from phenotree.report.wording import (
 )
 from phenotree.stats.disclosure import WITHHELD
 from phenotree.stats.estimates import FEWEST_PATIENTS
+from phenotree.tables.cells import holds_numbers
 
 SCHEMES = {
     "random_folds": "Random folds",
@@ -37,6 +41,17 @@ _VERDICTS = {
     "feature is shown to. No way was found for a model to recognise the site.",
     "no sign": "There is no sign that {site} confounds {outcome}: neither the outcome nor the "
     "features are shown to differ by site.",
+}
+_STEPS = {
+    "inseparable": "Report no biomarker from these data. Collect or reprocess samples so that "
+    "every site has both cases and controls, and audit those.",
+    "too few": "Add patients until there are at least 5 cases and 5 controls, and audit again.",
+    "confounded": "Quote the AUC within sites, or at a site left out, not that of random folds.",
+    "site effect": "Quote the AUC at a site left out, and check the model again at each new site.",
+    "uneven outcome": "Keep the site out of a model's features, and recalibrate its risks at each "
+    "new site.",
+    "no sign": "Go on with the analysis. Audit any other batch or confounder too, by running this "
+    "again with --set site=COL.",
 }
 _MOST_FEATURES = 12
 
@@ -122,7 +137,8 @@ def finding(opened: Opened, audit: ShiftAudit) -> list[str]:
     if not np.isnan(drop["drop"]):
         is_clear = drop["drop"] > drop["drop_margin"]
         paragraphs.append(
-            f"A lasso has an AUC of {auc['random_folds']:.2f} in random folds. Within sites it has "
+            f"A prediction model has an AUC of {auc['random_folds']:.2f} in ordinary "
+            "cross-validation (random folds). Within sites it has "
             f"{auc['within_sites']:.2f}, which is {'' if is_clear else 'not '}clearly less, and "
             f"at a site that it has not seen, {_interval(auc['leave_site_out'], 0, digits=2)}."
         )
@@ -134,6 +150,37 @@ def finding(opened: Opened, audit: ShiftAudit) -> list[str]:
             "No single feature is shown to owe half of its AUC above chance to the site."
         )
     return paragraphs
+
+
+def certainty(opened: Opened, audit: ShiftAudit) -> list[str]:
+    limit = f"The audit sees only “{opened.site}”, and no other site, batch or confounder."
+    return [association_statement(opened, audit), f"{audit.reading} {limit}"]
+
+
+def next_steps(opened: Opened, audit: ShiftAudit) -> list[str]:
+    steps = [_STEPS[audit.verdict]]
+    if audit.verdict not in ("confounded", "uneven outcome", "site effect"):
+        return steps
+    confounded = audit.features.loc[audit.features["is_confounded"], "feature"]
+    cohort, site = opened.data.labelled.cohort, opened.site_column
+    if opened.data.assays is not None:
+        return [
+            *steps,
+            "For counts, pt.causal.ComBatSeq().fit_transform(counts, batch, group) takes the batch "
+            "out before you compare genes. For a model, fit it on the training samples alone.",
+        ]
+    markers = [name for name in confounded if name in cohort.names][:3]
+    # Hospitals that are known by their numbers are still categories.
+    is_numbered = holds_numbers(cohort.column(site)) and not opened.is_binned
+    kinds = ["--set", f"kinds={ {str(site): 'nominal'}!r}"] * is_numbered
+    steps.append(
+        "To estimate a marker's effect with the site allowed for: "
+        f"{regression_command(cohort, [*(markers or ['MARKER']), site], *kinds)}"
+    )
+    if markers:
+        flags = shlex.join(word for name in markers for word in ("--ignore", str(name)))
+        steps.append(f"To see what is left without them, run this audit again with {flags}")
+    return steps
 
 
 def _interval(value: float, margin: float, *, low: float = -1, digits: int = 3) -> str:
