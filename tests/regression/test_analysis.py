@@ -76,7 +76,8 @@ def test_a_missing_outcome_is_imputed_only_if_another_column_tells_of_it(simulat
 
 def test_visits_update_the_predictors_as_in_r(real_data):
     found = pt.regress(
-        pd.read_csv(real_data("cohorts/pbcseq.csv.gz")), outcome="status", events={"status": "died"},
+        pd.read_csv(real_data("cohorts/pbcseq.csv.gz")),
+        outcome="status", events={"status": "died"},
         time="followup", id="id", visit="time", predictors=["age", "bilirubin", "albumin"],
     )  # fmt: skip
     assert_allclose(found["estimate"], [0.0605393871, 0.1727937477, -2.0687783210], rtol=1e-6)

@@ -19,7 +19,8 @@ from phenotree.manuscript.references import Reference
 from phenotree.report.workspace import cell_text
 
 _MOST_COLUMNS = 7
-_TALLEST_FIGURE = 8.6
+# In inches.
+_TALLEST_FIGURE, _LETTER, _CELL_MARGINS = 8.6, 0.068, 0.27
 _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -97,11 +98,7 @@ def _add_grid(document: Document, cells: pd.DataFrame) -> None:
         list(map(str, cells)),
         *(list(map(cell_text, row)) for row in cells.astype(object).to_numpy()),
     ]
-    # A column is as wide as its longest cell, up to a point, or the longest word of its heading.
-    longest = np.array([list(map(len, line)) for line in lines[1:]]).max(axis=0)
-    words = [max(map(len, heading.split()), default=0) + 1 for heading in lines[0]]
-    widths = np.maximum(np.minimum(longest, 34), np.minimum(words, 20)) + 6.0
-    widths *= DOUBLE_COLUMN / widths.sum()
+    widths = _column_widths(lines)
     grid = document.add_table(0, len(widths))
     grid.autofit = False
     for column, width in zip(grid.columns, widths, strict=True):
@@ -120,6 +117,16 @@ def _add_grid(document: Document, cells: pd.DataFrame) -> None:
             font.size, font.bold = Pt(8), index == 0
             if rules:
                 _rule(cell, rules)
+
+
+def _column_widths(lines: list[list[str]]) -> np.ndarray:
+    """Give each column its longest word, and share the rest by how much of its cells would wrap."""
+    words = np.max([[max(map(len, text.split()), default=0) for text in line] for line in lines], 0)
+    longest = np.max([list(map(len, line)) for line in lines[1:]], axis=0)
+    least = _CELL_MARGINS + _LETTER * np.clip(words, 1, 14)
+    wanted = np.clip(longest - words, 0, 30) + 1
+    widths = least + max(DOUBLE_COLUMN - least.sum(), 0) * wanted / wanted.sum()
+    return widths * DOUBLE_COLUMN / widths.sum()
 
 
 def _rule(cell: Any, sides: list[str]) -> None:

@@ -76,3 +76,19 @@ WHITE_ROYSTON_WOOD = Reference(
     "Multiple imputation using chained equations: issues and guidance for practice",
     "Stat Med 2011;30:377–99",
 )
+ALBERGANTE = Reference(
+    "Albergante L, Mirkes E, Bac J, et al",
+    "Robust and scalable learning of complex intrinsic dataset geometry via ElPiGraph",
+    "Entropy 2020;22:296",
+)
+GOLOVENKIN = Reference(
+    "Golovenkin SE, Bac J, Chervov A, et al",
+    "Trajectories, bifurcations, and pseudo-time in large clinical datasets: applications to "
+    "myocardial infarction and diabetes data",
+    "GigaScience 2020;9:giaa128",
+)
+PEEL_MCLACHLAN = Reference(
+    "Peel D, McLachlan GJ",
+    "Robust mixture modelling using the t distribution",
+    "Stat Comput 2000;10:339–48",
+)

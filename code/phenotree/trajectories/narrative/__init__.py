@@ -3,6 +3,8 @@
 from phenotree.core.imports import on_first_use
 
 _HOMES = {
+    "manuscript": "pack",
+    "removed_rows": "preparation",
     "SHAPES_TREE": "preparation",
     "column_table": "preparation",
     "concerns": "preparation",
