@@ -44,6 +44,14 @@ def test_routes_are_judged_on_a_third_of_the_patients(planted):
     assert routes.groups["is_route"].tolist() == [False, True, True]
 
 
+def test_a_route_on_which_nearly_all_die_is_still_named(planted):
+    table, route = planted
+    table = table.assign(died=np.where(route == 1, table.index % 40 > 0, table["died"]))
+    routes = find_routes(pt.TrajectoryModel(outcomes=["died"], n_nodes=3).fit(table), table)
+    assert routes.groups.query("is_route")["value"].isna().any()
+    assert "lead" in narrative.routes_finding(routes)[0]
+
+
 def test_a_guided_study_describes_no_outcome_that_its_map_has_seen(planted, tmp_path):
     planted[0][:300].to_csv(file := tmp_path / "cohort.csv", index=False)
     progress = Progress.start(str(file), outcomes=["died"], guide="outcome", n_nodes=3)

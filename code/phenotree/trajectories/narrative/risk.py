@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from phenotree.report.wording import NOT_ESTIMABLE, counted, interval, joined, p_value
+from phenotree.report.wording import NOT_ESTIMABLE, counted, interval, joined, p_value, percent
 from phenotree.stats.disclosure import WITHHELD
 from phenotree.trajectories.validate.outcome_routes import OutcomeRoutes
 from phenotree.trajectories.validate.prognosis import POSITION, RISK, SUBTYPE, WITH_PLACE
@@ -77,7 +77,7 @@ def routes_finding(routes: OutcomeRoutes | None) -> list[str]:
     elif found.empty:
         claim = "No route is confirmed: the groups did not clearly differ among unseen patients."
     else:
-        lowest = groups.dropna(subset="value")["expected"].idxmin()
+        lowest = groups["is_lowest"].idxmax()
         each = [f"{name} [{outcomes[number]}]" for number, name in found["name"].items()]
         claim = (
             f"{counted(len(found), 'route leads', 'routes lead')} to the outcome. {label}: "
@@ -94,11 +94,17 @@ def routes_finding(routes: OutcomeRoutes | None) -> list[str]:
 
 
 def _outcomes(routes: OutcomeRoutes) -> pd.Series:
+    """Where the observed outcome would give a small count away, quote the expected one."""
     is_proportion = routes.unseen.outcomes[0].is_proportion
-    return routes.groups.apply(
-        lambda row: interval(row["value"], row["low"], row["high"], is_proportion=is_proportion),
-        axis="columns",
-    )
+
+    def write(group: pd.Series) -> str:
+        if not np.isnan(group["value"]):
+            return interval(*group[["value", "low", "high"]], is_proportion=is_proportion)
+        if group["withheld"] or np.isnan(group["expected"]) or not is_proportion:
+            return WITHHELD
+        return f"{WITHHELD}; {percent(group['expected'])} expected"
+
+    return routes.groups.apply(write, axis="columns")
 
 
 def lowered(predictor: str) -> str:

@@ -64,7 +64,7 @@ def validation_verdict(validation: Validation) -> str:
         faults.append(f"its risks are too {'high' if saved['ratio'] > 1 else 'low'}")
     if validation.is_off("slope"):
         faults.append(f"its risks differ too {'much' if saved['slope'] < 1 else 'little'}")
-    faults += [subtypes] * bool(len(lost))
+    faults += [subtypes if subtypes.startswith("none") else f"only {subtypes}"] * bool(len(lost))
     if faults:
         return f"The model carries over in part: it ranks these patients, but {joined(faults)}."
     merits = ["it ranks these patients", "its risks match what happened", subtypes]

@@ -71,7 +71,7 @@ def second_cohort(validation: Validation) -> Figure:
         ylabel="Proportion of rows",
     )
     proportions.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    proportions.margins(y=0.25)
+    proportions.set_ylim(0, min(1.25 * table[["training", "here"]].max(axis=None), 1))
     _calibration(risks, cohort, validation.calibration)
     return figure
 

@@ -113,16 +113,17 @@ def with_outcomes_of(cohort: Cohort, rows: np.ndarray) -> Cohort:
 
 def _groups(unseen: PlacedCohort) -> pd.DataFrame:
     """A route's outcome is clearly above that of the group from which the least was expected."""
-    members = unseen.by_segment
-    observed, grouping = (
-        unseen.means(members, unseen.outcomes[:1]).column(0),
-        unseen.grouping(members),
-    )
-    columns = {"patients": grouping.sizes, "withheld": grouping.hidden_sizes}
-    groups = pd.DataFrame(columns | observed._asdict(), pd.Index(unseen.routes.segments))
-    groups["expected"] = unseen.placed["risk"].groupby(unseen.segment).mean()
-    ceiling = groups.sort_values("expected")["high"].dropna().head(1).max()
-    groups = groups.assign(name=pd.Series(unseen.segment_names), is_route=groups["low"] > ceiling)
+    members, outcome = unseen.by_segment, unseen.outcomes[:1]
+    grouping, expected = unseen.grouping(members), unseen.placed["risk"].groupby(unseen.segment)
+    groups = pd.DataFrame(
+        {"patients": grouping.sizes, "withheld": grouping.hidden_sizes}
+        | unseen.means(members, outcome).column(0)._asdict(),
+        pd.Index(unseen.routes.segments),
+    ).assign(name=pd.Series(unseen.segment_names), expected=expected.mean())
+    # A figure is withheld if nearly all of a group died, which makes it no less a route.
+    _, low, high = unseen.private_means(members, outcome).column(0)
+    groups["is_lowest"] = groups["expected"] == groups["expected"][~np.isnan(high)].min()
+    groups["is_route"] = low > high[groups["is_lowest"]].min(initial=np.inf)
     if len(subtypes := unseen.model.subtypes_) == 1:
         return groups.assign(is_route=False)
     return groups.join(subtypes.set_index("segment")[["replication", "p_value"]])
