@@ -14,6 +14,8 @@ from phenotree.geometry.subtypes.mixture import Criterion, Mixture, by_bic
 
 #: The level of the test for any subtypes, and then of the test for each.
 ALPHA_OVERALL, ALPHA_EACH = 0.01, 0.05
+# With this many patients there is power to spare, and each subtype must pass the stricter level.
+_MANY_PATIENTS = 2_000
 #: Below this Jaccard index a cluster has dissolved (Hennig 2007, Comput Stat Data Anal 52:258).
 REPLICATED = 0.5
 # In a large cohort any trifle is significant.
@@ -86,7 +88,7 @@ def _search(
     evidence, sizes = judge(grouping)
     if (p_value := evidence.p_value) > ALPHA_OVERALL:
         return Finding(mixture, undivided, Evidence.of_none(p_value))
-    while not (is_real := _are_real(evidence) & (sizes >= fewest_patients))[1:].all():
+    while not (is_real := _are_real(evidence, n_patients) & (sizes >= fewest_patients))[1:].all():
         is_real[0] = True  # The core, or the largest, is what the others stand out from.
         weakest = np.where(is_real, np.inf, evidence.replication - evidence.p_values).argmin()
         rejected = np.flatnonzero(grouping.labels == weakest).tolist()
@@ -100,6 +102,7 @@ def _search(
     return Finding(mixture, grouping, evidence._replace(p_value=p_value))
 
 
-def _are_real(evidence: Evidence) -> np.ndarray:
-    beats_null = (evidence.p_values <= ALPHA_EACH) & (evidence.excess >= _MATERIAL_EXCESS)
+def _are_real(evidence: Evidence, n_patients: int) -> np.ndarray:
+    alpha = ALPHA_EACH if n_patients < _MANY_PATIENTS else ALPHA_OVERALL
+    beats_null = (evidence.p_values <= alpha) & (evidence.excess >= _MATERIAL_EXCESS)
     return beats_null & (evidence.replication >= REPLICATED)
