@@ -98,7 +98,7 @@ class Progress:
         roles = {role: options.pop(role, None) for role in ROLES}
         source = open_source(table, roles, labels=labels, preset=preset)
         model = TrajectoryModel(**source.roles, **options).fit_quantifier(source.table)
-        vars(model)["labels_"] = source.labels  # For the report on a second cohort.
+        model.labels_ = source.labels  # For the report on a second cohort.
         return cls(model, source)
 
     @classmethod

@@ -108,7 +108,7 @@ class RiskModel:
         """Return the codes, and mark the variables for which the table has no column."""
         keys, columns = set(map(level_key, _frame(table))), self.schema.columns
         is_absent = np.array([level_key(column.name) not in keys for column in columns])
-        present = Schema([columns[index] for index in np.flatnonzero(~is_absent)])
+        present = Schema([columns[index] for index in np.flatnonzero(~is_absent).tolist()])
         found = table.encode(present) if isinstance(table, Cohort) else present.encode(table)
         if not is_absent.any():
             return found, is_absent

@@ -27,7 +27,9 @@ def expected_over_observed(
     """
     is_followed = ~np.isnan(endpoint.status + (0 if endpoint.times is None else endpoint.times))
     endpoint, risks, patients = (
-        each.take(np.flatnonzero(is_followed)) for each in (endpoint, risks, patients)
+        endpoint.take(is_followed),
+        risks[is_followed],
+        patients[is_followed],
     )
     values, weights = observe_by_risk(endpoint, risks, patients)
     fifths = np.equal.outer(np.arange(_RISK_GROUPS), risk_groups(risks, _RISK_GROUPS))
