@@ -65,7 +65,9 @@ class Grouping:
     @property
     def is_void(self) -> np.ndarray:
         """Marks the edges that cross a space without patients."""
-        return self.links >= (Link.DIP if self.topology == "clusters" else Link.EMPTY)
+        # Where most subtypes stand apart, a mere shoulder is no sign of a way between two.
+        are_apart = self.topology == "clusters" and (self.links >= Link.DIP).any()
+        return self.links >= (Link.SHOULDER if are_apart else Link.EMPTY)
 
     def in_branches(self) -> Grouping:
         """Share out the forks of a tree that are no subtype, but only where its branches meet."""

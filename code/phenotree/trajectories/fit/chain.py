@@ -95,22 +95,10 @@ class Chain:
         draw: bool = False,
     ) -> Geometry:
         """Seek subtypes, or else grow a tree. With `draw`, missing values are drawn at random."""
-        shape = _PUBLISHED if self.n_nodes else _CURVE if self.topology == "curve" else _LINE
-        if self.n_nodes is None and self.topology != "curve":
-            sample = rows.thinned(subtypes.MOST_ROWS)
-            # Respaced or z-scored levels would lie far enough apart to pass for subtypes.
-            plain = Quantifier().fit_codes(screening.schema, sample.codes)
-            normaliser = Normaliser.fit(plain, sample.codes)
-            space = Embedding.fit(imputer, plain, normaliser, screening.covariates, sample)
-            fewest = self.min_segment_size and self.min_segment_size * len(sample.codes) / len(
-                rows.codes
-            )
-            found = subtypes.search(space, sample, self.n_components, fewest, self.random_state)
-            if found and found.grouping.n_subtypes > 1:
-                return Geometry.through(found, space, sample.codes)
-            if found and found.grouping.topology == "curve":
-                shape = _CURVE
-
+        is_free = self.n_nodes is None and self.topology != "curve"
+        if is_free and (found := self._seek(screening, imputer, rows)):
+            return found
+        shape = _LINE if is_free else _PUBLISHED if self.n_nodes else _CURVE
         sample = rows.take(self._sample(np.arange(len(rows.codes))))
         embedding = Embedding.fit(imputer, quantifier, Normaliser(), screening.covariates, sample)
         if shape is _PUBLISHED:
@@ -133,6 +121,19 @@ class Chain:
             prune_twigs=self.n_nodes is not None,
         )
         return Geometry.around(points, embedding, shape, tree, skeleton)
+
+    def _seek(self, screening: Screening, imputer: Imputer, rows: Rows) -> Geometry | None:
+        """Return the subtypes or the curve that a mixture finds, if either is real."""
+        sample = rows.thinned(subtypes.MOST_ROWS)
+        # Respaced or z-scored levels would lie far enough apart to pass for subtypes.
+        plain = Quantifier().fit_codes(screening.schema, sample.codes)
+        normaliser = Normaliser.fit(plain, sample.codes)
+        space = Embedding.fit(imputer, plain, normaliser, screening.covariates, sample)
+        fewest = (self.min_segment_size or 0) * len(sample.codes) / len(rows.codes)
+        found = subtypes.search(space, sample, self.n_components, fewest, self.random_state)
+        if found is None or found.grouping.topology == "line":
+            return None
+        return Geometry.through(found, space, sample.codes)
 
     def make_tree(self, shape: Shape) -> PrincipalTree:
         return PrincipalTree(

@@ -40,7 +40,7 @@ class Geometry:
 
     embedding: Embedding
     shape: Shape
-    #: Before pruning and extension. A tree through subtypes is not grown, and has none.
+    #: Before pruning and extension. A tree through a mixture is not grown, and has none.
     tree: PrincipalTree | None
     skeleton: Skeleton
     edge_segments: np.ndarray
@@ -67,7 +67,7 @@ class Geometry:
 
     @classmethod
     def through(cls, finding: Finding, embedding: Embedding, codes: np.ndarray) -> Self:
-        """Lay a tree through subtypes, in the space where their noise is round."""
+        """Lay a tree through a mixture, in the space where its noise is round."""
         mixture, grouping, _ = finding
         rotation = mixture.directions().T
         # The subtypes differ along the leading axes, and the rest is noise.
@@ -80,10 +80,9 @@ class Geometry:
         skeleton, edge_labels, is_void, middle = draw(grouping, centres, points, labels)
         shape = Shape(grouping.topology, len(rotation), len(skeleton.nodes), 0, 0)
         void_edges = tuple(np.flatnonzero(is_void).tolist())
+        found = subtypes if grouping.n_subtypes > 1 else None
         core = middle if grouping.has_core else None
-        return cls(
-            embedding, shape, None, skeleton, edge_labels + 1, 1.0, subtypes, void_edges, core
-        )
+        return cls(embedding, shape, None, skeleton, edge_labels + 1, 1.0, found, void_edges, core)
 
     def without(self, segment: int, points: np.ndarray) -> Geometry:
         """Remove a segment of a grown tree by its number."""

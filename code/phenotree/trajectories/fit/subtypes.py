@@ -74,7 +74,7 @@ def search(
     embedding: Embedding,
     rows: Rows,
     n_components: int | None,
-    fewest_patients: float | None,
+    fewest_patients: float,
     seed: int | None,
 ) -> Finding | None:
     """Search the leading components of `embedding`. Only the null tables depend on the seed."""

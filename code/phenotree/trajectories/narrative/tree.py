@@ -90,10 +90,11 @@ def shape_finding(cohort: PlacedCohort) -> list[str]:
             "The patients differ in other ways too, but those form no branches. To draw a tree "
             "all the same, as a description, run again with --set n_nodes=30 --set min_support=0.",
         ]
-    why = "was drawn, as asked" if cohort.model.n_nodes else "follows the bend of the cohort"
+    if geometry.tree is None:
+        return ["The cohort holds no subtypes. It runs along one gradient, which is curved."]
     explained = accuracy_and_complexity(cohort)["variance_explained"].iloc[-1]
     return [
-        f"A {shape.topology} of {shape.n_nodes} nodes {why}. It runs through {components} that "
+        f"A {shape.topology} of {shape.n_nodes} nodes was drawn, as asked. It runs through {components} that "
         f"hold {percent(geometry.embedding.variance_kept)} of the variance, and explains "
         f"{percent(explained)} of that.",
         "Whether its shape is real is the next page's question.",

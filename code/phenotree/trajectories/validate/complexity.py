@@ -20,7 +20,7 @@ def accuracy_and_complexity(cohort: PlacedCohort) -> pd.DataFrame:
     points = points[:: -(-len(points) // _MOST_ROWS)]
     tree, rows = cohort.model.geometry_.tree, []
     if tree is None:
-        raise InputError("A tree through subtypes is not grown, so it has no smaller sizes.")
+        raise InputError("This tree was not grown, so it has no smaller sizes.")
     for nodes, edges in tree.path_:
         skeleton = Skeleton(nodes, edges)
         bending = sum(
