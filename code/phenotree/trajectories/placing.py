@@ -1,22 +1,39 @@
 """Placing new rows: how to read them, and the table that `TrajectoryModel.transform` returns."""
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
 from phenotree.stats.estimates import Z95
 from phenotree.tables.cohort import Cohort
+from phenotree.tables.cohort.follow_up import FollowUp
 from phenotree.tables.io.reading import as_table
 from phenotree.tables.roles import as_list
+from phenotree.trajectories.fit.geometry import Geometry
+from phenotree.trajectories.fit.routes import Routes
+from phenotree.trajectories.fit.screening import Screening
+from phenotree.trajectories.risk.model import RiskModel
 
-if TYPE_CHECKING:
-    from phenotree.trajectories.model import Table, TrajectoryModel
+
+class Fitted(Protocol):
+    """As much of a fitted `TrajectoryModel` as places rows."""
+
+    id: Hashable | None
+    follow_up_: FollowUp
+    screening_: Screening
+    geometry_: Geometry
+    routes_: Routes
+    parts_: Routes
+    subtypes_: pd.DataFrame
+    risk_: RiskModel | None
+    node_risks_: np.ndarray | None
+    far_distance_: float
 
 
 def placed_rows(
-    model: TrajectoryModel, table: Table, codes: np.ndarray | None = None
+    model: Fitted, table: pd.DataFrame | Cohort, codes: np.ndarray | None = None
 ) -> pd.DataFrame:
     """Place each row by itself, so that no other row of the table affects its answer.
 
@@ -69,7 +86,7 @@ def far_distance(distances: np.ndarray) -> float:
     return float(max(upper + 3 * (upper - lower), extreme))
 
 
-def text_columns(model: TrajectoryModel) -> list[Hashable]:
+def text_columns(model: Fitted) -> list[Hashable]:
     columns = [
         *model.screening_.usable.columns,
         *(each.column for each in model.follow_up_.outcomes),
