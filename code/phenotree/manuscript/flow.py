@@ -28,7 +28,7 @@ def flow_counts(
     # The number who are left is one more total, which must not give a withheld cell away.
     sides = [(counts[part], hidden[part]) for part in (slice(cut), slice(cut, None))]
     is_telling = any(marks.sum() == 1 or is_small(side[marks].sum()) for side, marks in sides)
-    left = counts[cut:].sum()
+    left = int(counts[cut:].sum())
     may_show = not (is_telling and counts[:cut].any()) or is_small(len(first) - left)
     excluded, kept = (
         {

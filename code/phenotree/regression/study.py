@@ -91,12 +91,10 @@ class Opened:
         sides = [~predictor.missing] if term.level is None else [
             predictor.values == code for code in (term.level, predictor.reference)
         ]  # fmt: skip
-        parts = {
-            "linear": [True],
-            "cox": [True, response.is_worse],
-            "logistic": [response.is_worse, response.status == 0],
-        }[response.model]
-        return any(self._is_small(side & part & rows) for side in sides for part in parts)
+        counted = [np.full(len(response.rows), True)]
+        counted += [response.is_worse] * (response.model != "linear")
+        counted += [response.status == 0] * (response.model == "logistic")
+        return any(self._is_small(side & part & rows) for side in sides for part in counted)
 
     def _is_small(self, rows: np.ndarray) -> bool:
         return bool(is_small(len(np.unique(self.plan.response.patients[rows]))))
@@ -144,9 +142,8 @@ def open_regression(
         raise InputError(f"A model has one outcome, and {listing([first, *others])} are given.")
     events = {name: level for name, level in roles.get("events", {}).items() if name not in others}
     ignored = [*as_list(roles.get("ignore")), *others]  # A preset's other outcomes.
-    cohort = Cohort.of(
-        source.table, **roles | {"outcomes": first, "events": events, "ignore": ignored}
-    )
+    roles.update(outcomes=first, events=events, ignore=ignored)
+    cohort = Cohort.of(source.table, **roles)
     plan = Plan.of(
         cohort, predictors, reference=reference, auxiliary=auxiliary, impute_skipped=impute_skipped
     )
@@ -158,6 +155,6 @@ def check(parameters: Mapping[str, Any]) -> str:
     for_effort(parameters.get("effort", "quick"), quick=0, standard=0, full=0)
     method = parameters.get("method", "compatible")
     check_settings(method, parameters.get("n_imputations"), parameters.get("seed"))
-    options = {name: parameters.get(name) for name in (*_ROLES, *_OPTIONS)}
+    options: dict[str, Any] = {name: parameters.get(name) for name in (*_ROLES, *_OPTIONS)}
     options["impute_skipped"] = parameters.get("impute_skipped", False)
     return open_regression(parameters["table"], **options).reading

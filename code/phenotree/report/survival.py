@@ -55,7 +55,7 @@ def survival_figure(
     curves = group_curves(times, status, member)
     if not has_curve(curves):
         return notice(TOO_FEW)
-    heights = [np.clip(0.36 * width, 2.2, 3.2), 0.2 * len(member) + 0.1]
+    heights = [np.clip(0.42 * width, 2.8, 3.2), 0.2 * len(member) + 0.1]
     figure = Figure(figsize=(width, sum(heights) + 0.7), layout="constrained")
     axes, table = figure.subplots(2, sharex=True, height_ratios=heights)
     risk, low, high = curves.incidence
