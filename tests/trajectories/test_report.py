@@ -46,7 +46,9 @@ def out(table, run_all, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run {1}")
     table.to_csv(folder / "mine.csv", index=False, sep=";", decimal=",")
     arguments = ["--table", "mine.csv", "--id", "pid", "--outcome", "died", "--time", "years"]
-    result = run_all(*arguments, "--ignore", "bill", "--effort", "quick", cwd=folder)
+    result = run_all(
+        *arguments, "--ignore", "bill", "--effort", "quick", "--set", "n_resamples=5", cwd=folder
+    )
     assert result.returncode == 0, result.stderr
     assert str(folder / "reports/index.html") in result.stdout
     return folder
@@ -89,14 +91,14 @@ def test_nothing_that_is_shared_holds_a_planted_value(out):
 
 
 def test_pages_work_offline_with_code_folded_and_text_kept_as_text(out):
-    pages = {path.name: path.read_text() for path in out.glob("reports/**/*.html")}
+    pages = {path.name: path.read_text() for path in out.glob("reports/mine/*.html")}
+    pages["all"] = (out / "reports/index.html").read_text()
     for name, page in pages.items():
         assert not re.search(r"""(src|href)=["']?(https?:)?//""", page), name
         assert "<script>alert" not in page
     assert "&lt;script&gt;alert(1)" in pages["01_quantify.html"]
     assert '<details class="code">' in pages["03_tree.html"]
     assert pages["05_map.html"].index('class="finding"') < pages["05_map.html"].index("<img")
-    assert re.search('class="finding">\\s*<p>The cohort branches. Among 5', pages["index.html"])
     assert max(map(len, pages.values())) < 15e6
 
 
@@ -106,7 +108,7 @@ def test_results_figures_and_record_are_written(out, table):
     assert imputed.notna().all().all()
     assert "'=1+1" in imputed.columns
     assert pd.read_csv(results / "audit.csv")["Column"].tolist() == ["lab_1"]
-    for name in ("missingness", "map_segments", "map_outcome", "variables"):
+    for name in ("missingness", "subtypes", "event_order", "map_outcome", "variables"):
         assert {path.suffix for path in out.glob(f"figures/mine/{name}.*")} == {".png", ".svg"}
     record = json.loads((results / "record.json").read_text())
     assert (record["seed"], list(record["inputs"])) == (0, ["mine.csv"])
@@ -126,13 +128,19 @@ def test_a_second_cohort_is_checked_against_the_saved_tree(out, table, run_all):
 
 
 @pytest.fixture(scope="module")
-def page():
+def browser():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not on the PATH")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
-        yield browser.new_page(viewport={"width": 1300, "height": 1500})
+        yield browser
         browser.close()
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_page(viewport={"width": 1300, "height": 1500}) as page:
+        yield page
 
 
 def test_the_shared_map_works_in_a_browser_with_no_network(out, table, page):
@@ -145,12 +153,60 @@ def test_the_shared_map_works_in_a_browser_with_no_network(out, table, page):
     fullest = int(nodes.mode()[0])
     circle = page.locator(".explorer circle").nth(fullest)
     before = circle.get_attribute("fill")
-    page.locator(".explorer select").select_option(label=HOSTILE)
+    page.get_by_label("Colour by").select_option(label=HOSTILE)
     circle.focus()
     mean = table[HOSTILE][nodes == fullest].mean()
     expect(page.get_by_role("status")).to_contain_text(f"{HOSTILE}: {mean:.3g} (")
     assert circle.get_attribute("fill") != before
     assert (set(requests) - {"data"}, problems) == ({"file"}, [])
+
+
+def test_the_shared_map_picks_subtypes_and_works_by_keyboard(out, page):
+    page.goto((out / "reports/mine/05_map.html").as_uri())
+    reported = pd.read_csv(out / "data/derived/mine/segments.csv").iloc[1]
+    status, chosen = page.get_by_role("status"), page.locator('.explorer [aria-pressed="true"]')
+    page.get_by_label("Subtype", exact=True).select_option(index=2)
+    expect(status).to_contain_text(f"({reported['Name']}), {reported['Patients']} patients.")
+    expect(status).to_contain_text(reported.filter(like="95% interval").item())
+    page.get_by_label("Colour by").press("ArrowDown")
+    expect(status).to_contain_text("lab_1: ")
+    page.locator(".explorer circle").first.press("Enter")
+    expect(chosen).to_have_count(1)
+    page.get_by_role("button", name="Clear selection").click()
+    expect(chosen).to_have_count(0)
+
+
+def test_the_study_answers_on_its_first_screen(out, page):
+    page.set_viewport_size({"width": 1440, "height": 900})
+    page.goto((out / "reports/mine/index.html").as_uri())
+    expect(page.locator(".finding p").first).to_contain_text("The 600 patients")
+    for part in ("The cohort branches. Among 5", "check it in a second cohort"):
+        expect(page.get_by_text(part)).to_be_in_viewport(ratio=1)
+    expect(page.get_by_role("img")).to_be_in_viewport(ratio=1)
+
+
+def test_pages_fit_a_phone_and_figures_open_at_full_size(out, page):
+    page.set_viewport_size({"width": 375, "height": 700})
+    for path in sorted(out.glob("reports/**/*.html"), key=lambda path: path.name):
+        page.goto(path.as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375, path.name
+        assert page.locator('img:not([alt]), img[alt=""]').count() == 0
+    figure = page.get_by_role("img").first
+    assert figure.bounding_box()["width"] < 375
+    figure.click()
+    assert figure.bounding_box()["width"] > 800
+
+
+def test_every_row_is_printed(out, page):
+    page.set_viewport_size({"width": 720, "height": 1000})
+    page.goto((out / "reports/mine/05_map.html").as_uri())
+    page.pdf()
+    page.emulate_media(media="print")
+    is_cut = (
+        "box => box.scrollHeight > box.clientHeight + 1 || box.scrollWidth > box.clientWidth + 1"
+    )
+    tables = page.locator(".table").all()
+    assert [(each.is_visible(), each.evaluate(is_cut)) for each in tables] == [(True, False)] * 4
 
 
 @pytest.fixture
@@ -192,17 +248,14 @@ def test_the_explorer_selects_patients_in_jupyterlab(out, page, jupyterlab):
     page.locator('.lm-Menu [data-command="runmenu:run-all"]').click()
     shows("600 patients selected")
 
-    page.get_by_label("Segment").select_option(index=2)
+    page.get_by_label("Subtype", exact=True).select_option(index=2)
     shows(f"{(patients['segment'] == 2).sum()} patients selected")
-    page.get_by_label("Segment").select_option(index=0)
+    page.get_by_role("button", name="Clear selection").click()
     shows("600 patients selected")
     page.get_by_label("Ids").fill("sim000001, sim000002")
     shows("2 patients selected")
     shows(f"{patients['pseudotime'][1]:.3g}")
-    roots = page.get_by_label("Root")
-    roots.select_option(
-        index=roots.evaluate("select => (select.selectedIndex + 1) % select.length")
-    )
+    page.get_by_label("Root").select_option(label="A")
     expect(page.get_by_text(f"{patients['pseudotime'][1]:.3g}", exact=True)).to_be_hidden(
         timeout=30_000
     )
@@ -210,8 +263,13 @@ def test_the_explorer_selects_patients_in_jupyterlab(out, page, jupyterlab):
     page.get_by_label("Ids").fill("")
     shows("600 patients selected")
     fullest = int(patients["node"].mode()[0])
-    page.locator(".jp-OutputArea svg circle").nth(fullest).dispatch_event("click")
+    page.locator(".jp-OutputArea svg circle").nth(fullest).press("Enter")
     shows(f"{(patients['node'] == fullest).sum()} patients selected")
+    colours = page.get_by_label("Colour by")
+    colours.focus()
+    for _ in range(2):
+        page.keyboard.press("ArrowDown")
+    expect(colours).to_have_value("2")
 
 
 def execute_alone(notebook, parameters, folder):

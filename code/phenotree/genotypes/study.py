@@ -108,8 +108,9 @@ class Study:
         """Return the study that the first notebook saved."""
         return cls(work.results, **json.loads(work.need(_SETUP, "01_quality").read_bytes()))
 
-    def save_folds(self, folds: Folds) -> None:
+    def save_folds(self, folds: Folds, work: Workspace) -> None:
         write_archive(self.folder / _FOLDS, folds)
+        work.made(_FOLDS, "02_selection")
 
     def load_folds(self, work: Workspace) -> Folds:
         return read_archive(work.need(_FOLDS, "02_selection"), Folds, "a study's folds")

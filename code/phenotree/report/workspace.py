@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from html import escape
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from IPython.display import display
@@ -20,6 +21,7 @@ from phenotree.report.theme import themed
 from phenotree.report.wording import number
 from phenotree.storage.atomic import replacing, to_csv, write_text
 from phenotree.storage.layout import Layout
+from phenotree.storage.paths import plink_set
 
 _MOST_SHOWN_ROWS = 1_000
 _NO_GLYPH = "Glyph .* missing from font"
@@ -62,10 +64,12 @@ class Workspace(Layout):
         """Note that a result rests on all that was read so far, for `need` to check."""
         self._lineage.record(name, notebook)
 
-    def locate(self, table: str) -> str:
+    def locate(self, table: Any) -> Any:
         """Find a file from the project's folder, as the driver does. Other names are kept."""
+        if isinstance(table, list):
+            return [*map(self.locate, table)]
         for path in (Path(self.out, table), Path(table)):
-            if path.is_file():
+            if path.is_file() or all(map(Path.is_file, plink_set(path))):
                 self._lineage.read(str(path.resolve()))
                 return str(path)
         return table

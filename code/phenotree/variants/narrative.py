@@ -90,11 +90,6 @@ def evidence_table(evaluation: Evaluation) -> pd.DataFrame:
 def evaluation_finding(evaluation: Evaluation, summary: pd.DataFrame) -> list[str]:
     variants = evaluation.variants
     lines = [simulation_notice(variants)]
-    method = (
-        f"{counted(len(variants), 'variant')} in {counted(variants['gene'].nunique(), 'gene')} "
-        "were each predicted by a model that never saw their gene. "
-        f"{percent(evaluation.labels.mean())} are pathogenic, as the figures assume."
-    )
     for tier in evaluation.tiers:
         own, leaky = (summary.loc[tier, folds, ALL_SOURCES] for folds in (BY_GENE, AT_RANDOM))
         lines.append(
@@ -108,12 +103,22 @@ def evaluation_finding(evaluation: Evaluation, summary: pd.DataFrame) -> list[st
     if (key := ("sequence", BY_GENE, "conservation")) in summary.index:
         without = summary.loc[key, "missense_auc"]
         lines.append(f"Without conservation, the sequence model's missense AUC is {without:.3f}.")
+    return lines
+
+
+def evaluation_certainty(evaluation: Evaluation) -> list[str]:
+    variants = evaluation.variants
+    lines = [
+        f"{counted(len(variants), 'variant')} in {counted(variants['gene'].nunique(), 'gene')} "
+        "were each predicted by a model that never saw their gene. "
+        f"{percent(evaluation.labels.mean())} are pathogenic, as the figures assume."
+    ]
     if "full" in evaluation.tiers:
         lines.append(
             "The full model's figures flatter it: frequency and such scores are among the "
             "grounds on which variants get their labels."
         )
-    return [*lines, method]
+    return lines
 
 
 def transfer_table(predictor: Predictor, variants: pd.DataFrame) -> pd.DataFrame:
