@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from phenotree.stats import survival
-from phenotree.stats.survival_curves import proportional_hazards_p
+from phenotree.stats.cox import RiskSets
 from phenotree.tables.cohort import Cohort
 
 TIMES = np.array([1, 1, 2, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 8, 8.0])
@@ -34,7 +34,7 @@ def test_tests_with_tied_times():
 def test_proportional_hazards_as_cox_zph_tests_them_by_rank():
     terms = np.column_stack([GROUP, np.arange(16) * 7 % 5])
     ratios = survival.cox(TIMES, STATUS, terms).log_ratios
-    found = [proportional_hazards_p(TIMES, STATUS, terms, ratios, slice(n)) for n in (1, 2)]
+    found = RiskSets(TIMES, STATUS == 1).proportionality_p(terms, ratios, [slice(1), slice(2)])
     np.testing.assert_allclose(found, [0.534920513, 0.709597091], rtol=1e-5)
 
 

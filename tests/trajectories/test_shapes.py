@@ -76,6 +76,13 @@ def test_a_gradient_is_not_tested_for_branches_nor_called_severity_without_cause
         assert ("ranges from" in finding) != is_warned
 
 
+def test_crossing_curves_are_not_left_to_one_ratio(gradient):
+    shape = np.where(gradient.segment == 1, 0.5, 3)
+    crossing = gradient.table.assign(died=1, years=np.random.default_rng(0).weibull(shape))
+    assert "not proportional" in narrative.hazard_note(PlacedCohort(gradient.model, crossing))
+    assert "no sign" in narrative.hazard_note(gradient)
+
+
 def test_the_explorers_give_the_reports_censored_risk(gradient):
     reported = narrative.segment_table(gradient).iloc[2, -1]
     assert map_data(gradient)["variables"][0]["segmentTexts"][2] == reported

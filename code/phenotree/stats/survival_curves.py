@@ -1,4 +1,4 @@
-"""Survival curves of groups as a report may show them, and the check of proportional hazards."""
+"""Survival curves of groups as a report may show them."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,7 +7,6 @@ import numpy as np
 
 from phenotree.stats import survival
 from phenotree.stats.censoring import EVENT
-from phenotree.stats.cox import RiskSets
 from phenotree.stats.disclosure import is_small, revealing_moments
 from phenotree.stats.estimates import FEWEST_PATIENTS, Estimate
 
@@ -57,10 +56,3 @@ def numbers_at_risk(times: np.ndarray, moments: np.ndarray) -> np.ndarray:
 def has_small_count(status: np.ndarray, member: np.ndarray) -> np.ndarray:
     """Mark groups with few patients or few events. Curves and ratios do not add up to a total."""
     return is_small(member.sum(axis=1)) | is_small((member & (status == EVENT)).sum(axis=1))
-
-
-def proportional_hazards_p(
-    times: np.ndarray, status: np.ndarray, terms: np.ndarray, log_ratios: np.ndarray, tested: slice
-) -> float:
-    """Test whether the ratios of some terms of a fitted Cox model drift with the rank of time."""
-    return float(RiskSets(times, status == EVENT).proportionality_p(terms, log_ratios, [tested])[0])

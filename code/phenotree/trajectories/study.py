@@ -1,7 +1,7 @@
 """The files that the trajectory notebooks and commands hand to one another."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from pathlib import Path
@@ -44,6 +44,7 @@ _GUIDED = (
     " The outcome guided this map, so the outcomes on it are those of the third of the patients"
     " whom it has not seen."
 )
+_SUPPORT_FILE = "support.csv"
 # The model as each notebook leaves it.
 _CHECKPOINTS = {
     "01_quantify": "steps/quantified.phenotree",
@@ -59,6 +60,8 @@ class Assessment(NamedTuple):
     test: StructureTest | None
     #: The cross-validated AUCs, position on the tree's first. Empty if they cannot be estimated.
     areas: pd.DataFrame
+    #: For each segment, the proportion of refits that have it. Empty if there were none.
+    support: Sequence[float] = ()
 
     @property
     def verdict(self) -> str | None:
@@ -174,8 +177,9 @@ class Progress:
         )
         write_text(work.results / _VERDICT_FILE, answers)
         work.save_table(areas, _PREDICTION_FILE)
+        (work.results / _SUPPORT_FILE).unlink(missing_ok=True)
         if stability:
-            work.save_table(stability.support.reset_index(), "support.csv")
+            work.save_table(stability.support.reset_index(), _SUPPORT_FILE)
             work.save_table(with_ids(self.model, self.data.table, stability.patients), "refits.csv")
 
     @staticmethod
@@ -186,7 +190,13 @@ class Progress:
                 "An earlier version tested this tree. Run the notebook 04_trust first."
             )
         areas = pd.read_csv(work.need(_PREDICTION_FILE, "04_trust"))
-        return Assessment(StructureTest(**answers) if answers["verdict"] else None, areas)
+        test, refitted = (
+            StructureTest(**answers) if answers["verdict"] else None,
+            work.results / _SUPPORT_FILE,
+        )
+        return Assessment(
+            test, areas, [*pd.read_csv(refitted)["support"]] if refitted.is_file() else []
+        )
 
     def held_out_auc(self) -> pd.DataFrame:
         return held_out_auc(self.model, self.data, labels=self.source.labels)

@@ -9,12 +9,12 @@ from scipy.special import ndtr
 from phenotree.core.errors import InputError
 from phenotree.stats import survival
 from phenotree.stats.censoring import EVENT
+from phenotree.stats.cox import RiskSets
 from phenotree.stats.estimates import FEWEST_PATIENTS, Z95, Estimate, weighted_means
 from phenotree.stats.survival_curves import (
     SurvivalCurves,
     group_curves,
     has_small_count,
-    proportional_hazards_p,
 )
 from phenotree.trajectories.cohort import PlacedCohort
 from phenotree.trajectories.describe.adjusted import basis_of, informative_rows
@@ -77,7 +77,8 @@ def hazard_ratios(cohort: PlacedCohort, membership: np.ndarray | None = None) ->
         logs[is_reference] = 0
         logs[others], errors[others] = fit.log_ratios[groups], fit.errors[groups]
         if np.isfinite(fit.log_ratios).all():
-            drift_p = proportional_hazards_p(kept.times, kept.status, terms, fit.log_ratios, groups)
+            at_risk = RiskSets(kept.times, kept.status == EVENT)
+            (drift_p,) = at_risk.proportionality_p(terms, fit.log_ratios, [groups])
     return pd.DataFrame({
         "segment": np.arange(1, len(member) + 1),
         "patients": member.sum(axis=1),

@@ -63,8 +63,7 @@ def measures_of(
 
     In `labels`, "COLUMN=LEVEL" names a level, and "COLUMN=high" or "COLUMN=low" an amount's end.
     """
-    subject = re.sub(r"\s*[(\[].*[)\]]$", "", label)
-    subject = subject if label == str(column.name) else in_sentence(subject)
+    subject = subject_of(column.name, label)
     words = level_labels(labels or {}, column.name)
 
     def is_common(code: int) -> bool:
@@ -103,6 +102,12 @@ def measures_of(
             phrases = (f"more {subject}", f"less {subject}")
         phrases = (words.get("high", phrases[0]), words.get("low", phrases[1]))
         yield Measure(column.name, label, column.amounts(codes), False, role, phrases, grades)
+
+
+def subject_of(column: Hashable, label: str) -> str:
+    """Return a label as a sentence has it, without its unit. A column's name keeps its capitals."""
+    subject = re.sub(r"\s*[(\[].*[)\]]$", "", label)
+    return subject if label == str(column) else in_sentence(subject)
 
 
 def _level_phrase(subject: str, level: str) -> str:

@@ -1,12 +1,14 @@
 """The study's first screen: what was found, how sure it is, and what to do next."""
 
 import shlex
+from collections.abc import Hashable, Iterable
 
 import numpy as np
 
 from phenotree.report.wording import counted, joined, percent
 from phenotree.trajectories.cohort import PlacedCohort
 from phenotree.trajectories.describe.demography import Demography, demography
+from phenotree.trajectories.describe.measures import subject_of
 from phenotree.trajectories.narrative.risk import prediction_statement
 from phenotree.trajectories.narrative.subtypes import subtype_finding
 from phenotree.trajectories.narrative.tree import (
@@ -50,7 +52,7 @@ def adjustment_statement(cohort: PlacedCohort) -> str:
     if not cohort.covariates:
         return ""
     return (
-        f"Adjusted for {joined(cohort.label(column.name) for column in cohort.covariates)}: the "
+        f"Adjusted for {_named(cohort, [column.name for column in cohort.covariates])}: the "
         "structure, and the effects, tests and hazard ratios. Means and risks are as observed."
     )
 
@@ -63,6 +65,12 @@ def certainty(cohort: PlacedCohort, assessment: Assessment) -> list[str]:
         evidence.append(
             f"Each subtype was found again in separate halves of the patients, with an overlap of "
             f"{span}, where 1 is perfect."
+        )
+    weak = [str(number) for number, each in enumerate(assessment.support, 1) if each < 0.5]
+    if weak and cohort.is_branched:
+        evidence.append(
+            f"Less sure, since under half of the refits on resampled patients have "
+            f"{'it' if len(weak) == 1 else 'them'}: {cohort.part} {joined(weak)}."
         )
     return [" ".join(evidence).strip(), prediction_statement(assessment.areas)]
 
@@ -78,7 +86,7 @@ def next_steps(cohort: PlacedCohort, assessment: Assessment, study: str) -> list
         flags = " ".join(f"--adjust {shlex.quote(str(name))}" for name in names)
         ignored = joined(name for name in names if cohort.data.roles.get(name) == "ignored")
         steps.append(
-            f"To see what is left without {joined(map(cohort.label, names))}, run again with "
+            f"To see what is left without {_named(cohort, names)}, run again with "
             f"{flags}{f', and no longer ignore {ignored}' * bool(ignored)}."
         )
     place = "subtype, under its number in “segment”" if cohort.has_subtypes else "pseudotime"
@@ -90,9 +98,13 @@ def next_steps(cohort: PlacedCohort, assessment: Assessment, study: str) -> list
     ]
 
 
+def _named(cohort: PlacedCohort, columns: Iterable[Hashable]) -> str:
+    return joined(subject_of(name, cohort.label(name)) for name in columns)
+
+
 def _demography_statement(cohort: PlacedCohort, found: Demography) -> str:
     what = f"Subtype {found.segment}" if found.segment else "Pseudotime"
-    names = joined(map(cohort.label, found.columns))
+    names = _named(cohort, found.columns)
     return (
         f"{what} is {'mostly' if found.explained >= 0.5 else 'in large part'} a matter of {names}, "
         f"which explain{'s' * (len(found.columns) == 1)} {percent(found.explained)} of it."

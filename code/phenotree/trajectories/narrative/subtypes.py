@@ -42,7 +42,11 @@ def shape_statement(cohort: PlacedCohort) -> str:
             return f"{who} form {count} separate clusters."
         return f"{who} form {count} clusters. Numbers {joined(joins)} run into each other."
     if geometry.core is not None:
-        return f"{who} form a core, and {counted(count - 1, 'arm')} of patients who differ from it."
+        # A subtype may lie on the way to another, and then shares its arm.
+        paths = map(cohort.routes.segments_along, cohort.routes.trajectories().values())
+        arms = count - 1 - len({segment for path in paths for segment in path[:-1]} - {1})
+        holding = f", which hold {count - 1} subtypes" * (arms < count - 1)
+        return f"{who} form a core with {counted(arms, 'arm')}{holding}."
     return f"{who} lie along a tree, in {count} subtypes."
 
 

@@ -36,7 +36,9 @@ def accuracy_against_complexity(cohort: PlacedCohort) -> Figure:
 @themed()
 def null_distributions(test: StructureTest) -> Figure:
     figure, axes = new_figure(2.2)
-    sns.histplot(x=test.null_gradients, bins=20, color=MUTED, label="Permuted tables", ax=axes)
+    sns.histplot(
+        x=test.null_gradients, bins=20, color=MUTED, lw=0, label="Permuted tables", ax=axes
+    )
     axes.axvline(test.gradient, color=colour(3), linewidth=2, label="This table")
     axes.set(title="Any gradient?", xlabel="Variance in the first component", ylabel="Tables")
     axes.xaxis.set_major_formatter(PercentFormatter(1))

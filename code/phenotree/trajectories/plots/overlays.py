@@ -165,6 +165,8 @@ def support_map(cohort: PlacedCohort, support: pd.Series) -> Figure:
     """Label each segment with the proportion of refits that have it, and draw it as wide."""
     figure, axes = map_figure(cohort)
     segments = cohort.model.routes_.edge_segments
+    for index, rows in enumerate(cohort.by_segment if cohort.is_clustered else []):
+        draw_rows(axes, cohort, rows, colour(index))
     draw_edges(
         axes,
         cohort,
