@@ -68,7 +68,8 @@ def test_the_notebooks_give_what_the_python_interface_gives(out, table):
 def test_place_puts_patients_where_the_run_did(out, table, cli):
     table[:3].drop(columns=["died", "years"]).to_csv("new.csv", index=False)
     status, output, _ = cli("place", out / "data/derived/mine/model.phenotree", "new.csv")
-    placed = pd.read_csv(io.StringIO(output))
+    # The run's own patients have cross-fitted risks.
+    placed = pd.read_csv(io.StringIO(output)).drop(columns="risk")
     assert status == 0
     pd.testing.assert_frame_equal(
         placed, pd.read_csv(out / "data/derived/mine/patients.csv")[placed.columns][:3]
@@ -181,7 +182,7 @@ def test_the_study_answers_on_its_first_screen(out, page):
     page.goto((out / "reports/mine/index.html").as_uri())
     expect(page.locator(".finding p").first).to_contain_text("The 600 patients")
     for part in ("The cohort branches. Among 5", "check it in a second cohort"):
-        expect(page.get_by_text(part)).to_be_in_viewport(ratio=1)
+        expect(page.locator(".answer").get_by_text(part)).to_be_in_viewport(ratio=1)
     expect(page.get_by_role("img")).to_be_in_viewport(ratio=1)
 
 

@@ -30,7 +30,9 @@ function drawMap(root, data, onChange = () => {}) {
   }
 
   root.replaceChildren();
-  root.dataset.lmSuppressShortcuts = "true"; // Or JupyterLab would take the arrows and Enter.
+  // Or JupyterLab would take the arrows and Enter, and move the focus to the cell.
+  root.dataset.lmSuppressShortcuts = "true";
+  root.onkeydown = (event) => event.stopPropagation();
   const bar = add(root, "div", { style: "display: flex; gap: 8px; align-items: center; flex-wrap: wrap" });
   const variables = addPicker("Colour by", data.variables.map((variable) => variable.label));
   const segments = addPicker(data.part, ["any", ...data.segments.map((segment) => segment.name)]);
@@ -60,7 +62,6 @@ function drawMap(root, data, onChange = () => {}) {
     circle.onkeydown = (event) => {
       if (event.key !== "Enter" && event.key !== " ") return;
       event.preventDefault();
-      event.stopPropagation();
       circle.onclick();
     };
     return circle;

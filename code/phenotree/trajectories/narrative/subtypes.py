@@ -45,7 +45,7 @@ def shape_statement(cohort: PlacedCohort) -> str:
         # A subtype may lie on the way to another, and then shares its arm.
         paths = map(cohort.routes.segments_along, cohort.routes.trajectories().values())
         arms = count - 1 - len({segment for path in paths for segment in path[:-1]} - {1})
-        holding = f", which hold {count - 1} subtypes" * (arms < count - 1)
+        holding = f", on which lie {count - 1} subtypes" * (arms < count - 1)
         return f"{who} form a core with {counted(arms, 'arm')}{holding}."
     return f"{who} lie along a tree, in {count} subtypes."
 
