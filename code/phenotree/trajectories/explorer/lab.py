@@ -40,7 +40,7 @@ export default {
 class _Map(anywidget.AnyWidget):
     _esm = SCRIPT + _BINDING
     data = traitlets.Dict().tag(sync=True)
-    choice = traitlets.Dict({"variable": 0, **_NOTHING}).tag(sync=True)
+    choice: Any = traitlets.Dict({"variable": 0, **_NOTHING}).tag(sync=True)
 
 
 class Explorer(ipywidgets.VBox):

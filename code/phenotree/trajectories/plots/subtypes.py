@@ -34,7 +34,7 @@ def subtype_overview(cohort: PlacedCohort) -> Figure:
     rows = 2 if count <= _MOST_FOR_TWO_ROWS and len(measures) >= 2 * columns else 1
     heights = [min(map_height(cohort), 3.6), rows * (0.7 + 0.3 * count)]
     figure = Figure(figsize=(WIDTH, sum(heights)), layout="constrained")
-    above, below = np.ravel(figure.subfigures(2, height_ratios=heights))
+    above, below = figure.subfigures(2, height_ratios=heights, squeeze=False)[:, 0]
     draw_segments(map_axes := above.subplots(), cohort)
     if not cohort.is_clustered:
         _name_trajectories(map_axes, cohort)
@@ -108,7 +108,7 @@ def _typical(cohort: PlacedCohort, measure: Measure) -> Estimate:
     quartiles = [
         np.quantile(sample, [0.5, 0.25, 0.75])
         if len(sample) >= FEWEST_FOR_QUARTILES
-        else [np.nan] * 3
+        else np.full(3, np.nan)
         for sample in samples
     ]
     return Estimate(*np.transpose(quartiles)).without(np.isnan(means.value))
