@@ -94,9 +94,9 @@ def shape_finding(cohort: PlacedCohort) -> list[str]:
         return ["The cohort holds no subtypes. It runs along one gradient, which is curved."]
     explained = accuracy_and_complexity(cohort)["variance_explained"].iloc[-1]
     return [
-        f"A {shape.topology} of {shape.n_nodes} nodes was drawn, as asked. It runs through {components} that "
-        f"hold {percent(geometry.embedding.variance_kept)} of the variance, and explains "
-        f"{percent(explained)} of that.",
+        f"A {shape.topology} of {shape.n_nodes} nodes was drawn, as asked. It runs through "
+        f"{components} that hold {percent(geometry.embedding.variance_kept)} of the variance, "
+        f"and explains {percent(explained)} of that.",
         "Whether its shape is real is the next page's question.",
     ]
 
