@@ -130,9 +130,9 @@ def regress(
     --------
     >>> import phenotree as pt
     >>> table = pt.datasets.simulate_cohort(300).table
-    >>> found = pt.regress(table, outcome="died", id="pid", predictors=["lab_1", "lab_2"])
+    >>> found = pt.regress(table, outcome="died", id="pid", predictors=["lab_1", "lab_5"])
     >>> found.index.tolist(), found.attrs["model"]
-    (['Intercept', 'lab_1', 'lab_2'], 'logistic')
+    (['Intercept', 'lab_1', 'lab_5'], 'logistic')
     """
     if len(as_list(outcome)) != 1:
         raise InputError(f"A model has one outcome, not {outcome!r}.")

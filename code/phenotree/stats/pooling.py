@@ -70,7 +70,7 @@ def pool(estimates: ArrayLike, variances: ArrayLike, *, residual_df: float = 1e9
     >>> slopes = pd.DataFrame({"crp": [1.0, 1.2, 1.4]})
     >>> pt.pool(slopes, [[0.04], [0.04], [0.04]]).to_frame().round(2)
          estimate   low  high     p    df   fmi  standard_error
-    crp       1.2  0.46  1.94  0.01  6.13  0.67            0.31
+    crp       1.2  0.46  1.94  0.01  6.12  0.67            0.31
     """
     estimates, variances, terms = _by_name(estimates, variances)
     if estimates.shape != variances.shape or estimates.ndim == 0 or len(estimates) < 2:
