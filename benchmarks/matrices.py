@@ -20,7 +20,7 @@ def data_file(relative_path: str) -> Path:
 
 
 def components(table: pd.DataFrame, n_components: int) -> np.ndarray:
-    """Z-score the columns that vary, fill gaps with the mean, and keep the leading components."""
+    """Z-score the columns that vary, impute their means, and keep the leading components."""
     table = table.loc[:, table.nunique() > 1].astype(float)
     scores = ((table - table.mean()) / table.std(ddof=0)).fillna(0).to_numpy()
     left, singular_values, _ = np.linalg.svd(scores, full_matrices=False)

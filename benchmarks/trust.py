@@ -99,14 +99,16 @@ def stages():
         def rho(chosen, scores=scores, truth=truth):
             return [spearmanr(score[chosen], truth[chosen]).statistic for score in scores]
 
-        gaps = [np.subtract(*rho(rng.integers(len(truth), size=len(truth)))) for _ in range(500)]
+        differences = [
+            np.subtract(*rho(rng.integers(len(truth), size=len(truth)))) for _ in range(500)
+        ]
         rows.append(
             [
                 name,
                 stage,
                 model.geometry_.shape.topology,
                 *rho(slice(None)),
-                *np.quantile(gaps, [0.025, 0.975]),
+                *np.quantile(differences, [0.025, 0.975]),
             ]
         )
     return pd.DataFrame(

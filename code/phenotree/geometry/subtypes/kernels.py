@@ -140,10 +140,10 @@ def try_additions(
         weights = squared_distances(white, centres)
         ratios, masses = _student(weights, len(white), blur), np.empty(len(centres))
         for k in range(len(centres)):
-            size, mass, share = 0.0, _TINY, proportions[k]
+            size, mass, proportion = 0.0, _TINY, proportions[k]
             for row in range(count):
-                own = share * ratios[k, row]
-                total = own + (1 - share) * densities[row]
+                own = proportion * ratios[k, row]
+                total = own + (1 - proportion) * densities[row]
                 ratios[k, row] = total
                 weights[k, row] *= own / total
                 size += own / total

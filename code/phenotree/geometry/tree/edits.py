@@ -78,8 +78,8 @@ def _add_branch(
 
     last = edit.node
     for node in range(len(tree.nodes), len(edited.nodes)):
-        share = 1 / (len(edited.nodes) - node)
-        _blend(edited.nodes[last], 1 - share, tip, share, edited.nodes[node])
+        fraction = 1 / (len(edited.nodes) - node)
+        _blend(edited.nodes[last], 1 - fraction, tip, fraction, edited.nodes[node])
         edited.parent[node], last = last, node
     return last
 
@@ -104,12 +104,12 @@ def _contract(edit: Edit, tree: Tree, edited: Tree, renumbered: np.ndarray) -> i
     _copy_renumbered(tree, renumbered, edited)
     edited.parent[made] = tree.parent[made]
 
-    share = 0.5
+    fraction = 0.5
     if _only_neighbour(tree, edit.node) != NO_NODE:
-        share = 0.0
+        fraction = 0.0
     elif _only_neighbour(tree, made) != NO_NODE:
-        share = 1.0
-    _blend(tree.nodes[edit.node], share, tree.nodes[made], 1 - share, edited.nodes[made])
+        fraction = 1.0
+    _blend(tree.nodes[edit.node], fraction, tree.nodes[made], 1 - fraction, edited.nodes[made])
     return made
 
 
@@ -212,6 +212,8 @@ def _only_neighbour(tree: Tree, node: int) -> int:
 
 
 @subroutine
-def _blend(a: np.ndarray, a_share: float, b: np.ndarray, b_share: float, out: np.ndarray) -> None:
+def _blend(
+    a: np.ndarray, a_fraction: float, b: np.ndarray, b_fraction: float, out: np.ndarray
+) -> None:
     for column in range(len(out)):
-        out[column] = a_share * a[column] + b_share * b[column]
+        out[column] = a_fraction * a[column] + b_fraction * b[column]

@@ -130,23 +130,23 @@ def _eliminate(parent: np.ndarray, system: System) -> None:
         inverse = 1 / system.diagonal[node]
         to_parent, to_grandparent = system.to_parent[node], system.to_grandparent[node]
 
-        parent_share, grandparent_share = to_parent * inverse, to_grandparent * inverse
-        system.diagonal[above] -= parent_share * to_parent
-        system.to_parent[above] -= parent_share * to_grandparent
-        system.diagonal[two_above] -= grandparent_share * to_grandparent
+        parent_multiplier, grandparent_multiplier = to_parent * inverse, to_grandparent * inverse
+        system.diagonal[above] -= parent_multiplier * to_parent
+        system.to_parent[above] -= parent_multiplier * to_grandparent
+        system.diagonal[two_above] -= grandparent_multiplier * to_grandparent
         for column in range(b.shape[1]):
-            b[above, column] -= parent_share * b[node, column]
-            b[two_above, column] -= grandparent_share * b[node, column]
+            b[above, column] -= parent_multiplier * b[node, column]
+            b[two_above, column] -= grandparent_multiplier * b[node, column]
 
-        share = system.to_siblings[node] * inverse
+        multiplier = system.to_siblings[node] * inverse
         sibling = system.elder_sibling[node]
         while sibling != NO_NODE:
-            system.diagonal[sibling] -= share * system.to_siblings[node]
-            system.to_siblings[sibling] -= share * system.to_siblings[node]
-            system.to_parent[sibling] -= share * to_parent
-            system.to_grandparent[sibling] -= share * to_grandparent
+            system.diagonal[sibling] -= multiplier * system.to_siblings[node]
+            system.to_siblings[sibling] -= multiplier * system.to_siblings[node]
+            system.to_parent[sibling] -= multiplier * to_parent
+            system.to_grandparent[sibling] -= multiplier * to_grandparent
             for column in range(b.shape[1]):
-                b[sibling, column] -= share * b[node, column]
+                b[sibling, column] -= multiplier * b[node, column]
             sibling = system.elder_sibling[sibling]
 
 
@@ -167,10 +167,10 @@ def _substitute(tree: Tree, system: System) -> float:
             nodes[node, column] = (b[node, column] - pull) * inverse
         explained += squares * inverse
 
-        share = system.to_siblings[node] * inverse
+        multiplier = system.to_siblings[node] * inverse
         sibling = system.elder_sibling[node]
         while sibling != NO_NODE:
             for column in range(nodes.shape[1]):
-                nodes[node, column] -= share * nodes[sibling, column]
+                nodes[node, column] -= multiplier * nodes[sibling, column]
             sibling = system.elder_sibling[sibling]
     return explained

@@ -179,6 +179,8 @@ def _select(table: pd.DataFrame, names: list[object]) -> pd.DataFrame:
 
 
 def _as_matrix(X: ArrayLike) -> np.ndarray:
+    if isinstance(X, np.ndarray) and X.dtype.kind == "c":
+        raise InputError("X must hold real numbers, and not complex ones.")
     try:
         if isinstance(X, pd.DataFrame):
             matrix = X.to_numpy(dtype=np.float64, na_value=np.nan)

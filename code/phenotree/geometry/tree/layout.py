@@ -28,7 +28,7 @@ def metro_layout(skeleton: Skeleton) -> np.ndarray:
 
 
 def _radial(skeleton: Skeleton, distances: np.ndarray) -> np.ndarray:
-    """Give each subtree a wedge as wide as its share of the leaves."""
+    """Give each subtree a wedge as wide as its proportion of the leaves."""
     centre = int(distances.max(axis=1).argmin())
     parents = skeleton.parents(centre)
     leaves_below = (skeleton.degrees == 1).astype(float)

@@ -40,7 +40,7 @@ from phenotree.geometry.tree.screening import (
 
 UNKNOWN = -np.inf  # a forecast that forces its edit to be screened
 
-# Inherited forecasts improve by this share of each step's change in energy, so that no edit is
+# Inherited forecasts improve by this proportion of each step's change in energy, so that no edit is
 # written off for ever.
 _OPTIMISM = 0.05
 

@@ -47,8 +47,10 @@ def subdivide(skeleton: Skeleton) -> Skeleton:
     if len(lengths) >= _FINE_ENOUGH or not lengths.any():
         return skeleton
     nodes, edges = list(skeleton.nodes), list[tuple[int, int]]()
-    for (start, end), share in zip(skeleton.edges.tolist(), lengths / lengths.sum(), strict=True):
-        between = np.linspace(nodes[start], nodes[end], max(1, round(_FINE_ENOUGH * share)) + 1)[
+    for (start, end), fraction in zip(
+        skeleton.edges.tolist(), lengths / lengths.sum(), strict=True
+    ):
+        between = np.linspace(nodes[start], nodes[end], max(1, round(_FINE_ENOUGH * fraction)) + 1)[
             1:-1
         ]
         edges += pairwise([start, *range(len(nodes), len(nodes) + len(between)), end])

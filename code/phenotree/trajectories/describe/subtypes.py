@@ -31,8 +31,10 @@ def subtype_table(
     groups = [segments == number for number in range(1, len(found.members) + 1)]
     features = defining_features(measures, groups, [~group for group in groups], _MOST_DEFINING)
     names = subtype_names(features, has_core=geometry.core is not None)
-    shares = [float(group.mean()) for group in groups]
-    return _table(names, shares, list(map(", ".join, features)), found.replication, found.p_values)
+    proportions = [float(group.mean()) for group in groups]
+    return _table(
+        names, proportions, list(map(", ".join, features)), found.replication, found.p_values
+    )
 
 
 def subtype_names(features: list[list[str]], *, has_core: bool) -> list[str]:

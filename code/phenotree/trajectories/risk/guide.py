@@ -65,7 +65,9 @@ def guiding_outcome(guide: str | None, cohort: Cohort) -> Endpoint | None:
 def _score_test(scores: np.ndarray, response: Response, patients: np.ndarray) -> float:
     """Return the z of the scores' association with the outcome, counting a patient once."""
     values, weights = response.values, response.weights
-    shares = weights / np.maximum(weights.sum(axis=0), 1e-12)
-    products = (values - (shares * values).sum(axis=0)) * (scores[:, None] - scores @ shares)
+    proportions = weights / np.maximum(weights.sum(axis=0), 1e-12)
+    products = (values - (proportions * values).sum(axis=0)) * (
+        scores[:, None] - scores @ proportions
+    )
     by_patient = np.bincount(patients, (weights * products).sum(axis=1))
     return float(by_patient.sum() / (np.linalg.norm(by_patient) + 1e-12))
