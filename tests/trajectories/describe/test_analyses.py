@@ -90,7 +90,7 @@ def test_a_fork_is_explained_and_named_by_the_variable_that_was_planted():
             for twin in ("", "_b")
         }
     )
-    placed = PlacedCohort(pt.TrajectoryModel(root="lowest:age", n_nodes=12).fit(table), table)
+    placed = PlacedCohort(pt.TrajectoryModel(root="lowest:age").fit(table), table)
     names = " ".join(placed.segment_names.values()).replace("_b", "").replace("low age", "younger")
     assert all(phrase in names for phrase in ("younger", "high creatinine", "high bilirubin"))
     effects = associations(placed).by_fork.groupby("variable")["effect"].max()

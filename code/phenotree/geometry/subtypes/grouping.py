@@ -69,7 +69,7 @@ class Grouping:
         are_apart = self.topology == "clusters" and (self.links >= Link.DIP).any()
         return self.links >= (Link.SHOULDER if are_apart else Link.EMPTY)
 
-    def in_branches(self) -> Grouping:
+    def _in_branches(self) -> Grouping:
         """Share out the forks of a tree that are no subtype, but only where its branches meet."""
         if self.topology != "tree":
             return self
@@ -107,7 +107,7 @@ def group(mixture: Mixture, links: Links, nodes: list[Node]) -> Grouping:
     if topology == "arms" and is_junction.any() and not _has_bulk(totals):
         totals[labels[np.argmax(sizes * is_junction)]] = np.inf  # The tip of a V is its core.
     ranks = np.argsort(np.argsort(-totals, kind="stable"))
-    return Grouping(topology, nodes, sizes, tree, kinds, ranks[labels])
+    return Grouping(topology, nodes, sizes, tree, kinds, ranks[labels])._in_branches()
 
 
 def first_nodes(mixture: Mixture, links: Links, axes: np.ndarray) -> list[Node]:

@@ -96,9 +96,6 @@ def _search(
         evidence, sizes = judge(grouping)
     if grouping.n_subtypes == 1:  # Whatever beat the null, a single curve explains it.
         return Finding(mixture, grouping, Evidence.of_none())
-    if grouping.topology == "tree":
-        grouping = grouping.in_branches()
-        evidence = judge(grouping)[0]
     return Finding(mixture, grouping, evidence._replace(p_value=p_value))
 
 
