@@ -136,22 +136,24 @@ def test_times_of_day_are_left_out():
 
 @pytest.mark.parametrize("converted", [12, 40, 130])
 @pytest.mark.parametrize(
-    ("centre", "spread", "convert", "units"),
+    ("name", "centre", "spread", "convert", "units"),
     [
-        (37.2, 0.02, lambda x: 1.8 * x + 32, "°C and °F"),
-        (1.7, 0.06, lambda x: 100 * x, "metres and centimetres"),
-        (67, 0.06, lambda x: 2.54 * x, "inches and centimetres"),
-        (6, 0.25, lambda x: 18 * x, "mg/dL"),
-        (1, 0.35, lambda x: 88.4 * x, "two units"),
-        (13, 0.12, lambda x: 10 * x, "g/dL and g/L"),
+        ("T", 37.2, 0.02, lambda x: 1.8 * x + 32, "°C and °F"),
+        ("height", 1.7, 0.06, lambda x: 100 * x, "metres and centimetres"),
+        ("height", 67, 0.06, lambda x: 2.54 * x, "inches and centimetres"),
+        ("fastingGlucose", 6, 0.25, lambda x: 18 * x, "mg/dL"),
+        ("SCr", 1, 0.35, lambda x: 88.4 * x, "two units"),
+        ("hb_0", 13, 0.12, lambda x: 10 * x, "g/dL and g/L"),
     ],
 )
-def test_two_units_are_refused_until_the_kind_is_stated(centre, spread, convert, units, converted):
+def test_two_units_are_refused_until_the_kind_is_stated(
+    name, centre, spread, convert, units, converted
+):
     values = centre * np.random.default_rng(0).lognormal(0, spread, 150)
     values[:converted] = convert(values[:converted])
-    with pytest.raises(pt.InputError, match=f"'height' seems to mix.*{units}.*kinds="):
-        column_of(values.round(2), "height")
-    assert column_of(values, "height", kinds={"height": "continuous"}).kind == "continuous"
+    with pytest.raises(pt.InputError, match=f"'{name}' seems to mix.*{units}.*kinds="):
+        column_of(values.round(2), name)
+    assert column_of(values, name, kinds={name: "continuous"}).kind == "continuous"
 
 
 def test_long_tails_and_two_kinds_of_patient_are_not_two_units():
@@ -161,6 +163,19 @@ def test_long_tails_and_two_kinds_of_patient_are_not_two_units():
         *rng.normal(0, 1, (100, 80)), *(rng.normal(10, 1, (50, 80)) + 15 * (np.arange(80) < 30)),
     ]  # fmt: skip
     assert len(infer_schema(pd.DataFrame(np.transpose(columns))).columns) == 350
+
+
+@pytest.mark.parametrize("name", ["x1", "troponin", "C-reactive protein", "Length of stay"])
+@pytest.mark.parametrize("factor", [2.54, 10, 18, 100])
+def test_subtypes_may_differ_by_the_factor_between_two_units(name, factor):
+    values = 3 * np.random.default_rng(0).lognormal(0, 0.06, 150)
+    values[:50] *= factor
+    assert column_of(values, name).span == (values.min(), values.max())
+
+
+def test_no_response_is_a_finding_beside_other_responses():
+    levels = ["1 - Complete response", "2 - Partial response", "3 - No response"]
+    assert column_of([*levels, "9 - Unknown"] * 5, "recist").levels == levels
 
 
 def test_units_that_are_spelled_out_are_named():

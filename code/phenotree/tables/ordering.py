@@ -57,6 +57,7 @@ _SCALES = [
         "agree",
         "strongly agree",
     ],
+    ["not at all", "several days", "more than half the days", "nearly every day"],
     ["unchecked", "checked"],
     ["very poor", "poor", "fair", "good", "very good", "excellent"],
     ["0", "i", "ia", "ib", "ii", "iia", "iib", "iii", "iiia", "iiib", "iiic", "iv", "v"],
@@ -75,8 +76,12 @@ _NUMBERED = (
 def answers(levels: list[Any]) -> list[Any]:
     """Leave out levels such as "Unknown" and "9 - Refused", which have no place on a scale."""
     labels = [match["label"] if (match := _numbered(level)) else level for level in levels]
+    # Beside "Partial response", "No response" is a finding.
+    are_responses = sum("respon" in cells.level_key(label) for label in labels) > 1
     kept = [
-        level for level, label in zip(levels, labels, strict=True) if not cells.is_non_answer(label)
+        level
+        for level, label in zip(levels, labels, strict=True)
+        if not cells.is_non_answer(label) or (are_responses and "respon" in cells.level_key(label))
     ]
     return kept if len(kept) > 1 else levels
 

@@ -1,32 +1,31 @@
 """Notice a column whose values were recorded in two units."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from operator import mul
 
 import numpy as np
 
-_FACTORS = {
-    7.5: "kPa and mmHg",
-    10: "g/dL and g/L",
-    17.1: "mg/dL and µmol/L of bilirubin",
-    18: "mmol/L and mg/dL of glucose",
-    30.48: "feet and centimetres",
-    38.67: "mmol/L and mg/dL of cholesterol",
-    59.48: "mg/dL and µmol/L of urate",
-    88.4: "mg/dL and µmol/L of creatinine",
-    100: "metres and centimetres, or proportions and percentages",
-    365.25: "years and days",
-    1000: "kilograms and grams",
-}
-_CONVERSIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "°C and °F": lambda celsius: 1.8 * celsius + 32,
-    **{units: partial(mul, factor) for factor, units in _FACTORS.items()},
-}
-# Two kinds of patient may well differ by so small a factor, so the name must suggest a length.
-_OF_LENGTHS = {"inches and centimetres": partial(mul, 2.54)}
-_LENGTH = re.compile(r"(?i)height|length|stature|circ|waist|girth|(?<![a-z])(hg?t|hip|cm)(?![a-z])")
+_LENGTH = r"height|length(?! of)|stature|circ|waist|girth|\b(hg?t|hip|cm)\b"
+_FRACTION = r"fraction|proportion|percent|ha?ematocrit|saturation|\b(hct|pct|(lv)?ef|(fi|s[ap])o)\b"
+# Two kinds of patient may differ by any factor, so the name must suggest the quantity.
+_FACTORS = [
+    (2.54, "inches and centimetres", _LENGTH),
+    (30.48, "feet and centimetres", _LENGTH),
+    (100, "metres and centimetres", _LENGTH),
+    (100, "proportions and percentages", _FRACTION),
+    (7.5, "kPa and mmHg", r"pressure|kpa|mm ?hg|\b(p[av]?|et) ?c?o\b"),
+    (10, "g/dL and g/L", r"globin|albumin|protein(?<!reactive protein)|\b(hg?b|alb|mchc)\b"),
+    (17.1, "mg/dL and µmol/L", r"bili"),
+    (18, "mmol/L and mg/dL", r"gluc|sugar|\b(glu|f[bp]g|bg)\b"),
+    (38.67, "mmol/L and mg/dL", r"chol|[hl]dl"),
+    (59.48, "mg/dL and µmol/L", r"urate|uric"),
+    (88.4, "mg/dL and µmol/L", r"crea(?!tine)|\bs?cr\b"),
+    (365.25, "years and days", r"\bage\b"),
+    (1000, "kilograms and grams", r"weight|\b(b?wt|bw|kg)\b"),
+]
+_BODY_CELSIUS = (34, 42)
 _FEWEST_ROWS, _SMALLEST_PROPORTION = 4, 0.02
 _FEWEST_DISTINCT = 4
 _SMALLEST_JUMP = np.log(1.3)
@@ -58,8 +57,7 @@ def mixed_units(name: object, distinct: np.ndarray, counts: np.ndarray) -> str |
     # The standard error of a difference of medians, in units of the spread.
     error = 1.25 * np.sqrt(1 / len(lower) + 1 / len(upper))
     fits = {}
-    conversions = _CONVERSIONS | (_OF_LENGTHS if _LENGTH.search(str(name)) else {})
-    for units, convert in conversions.items():
+    for units, convert in _conversions(name, float(np.median(lower))):
         own_centre, own_spread = _centre_and_spread(convert(lower))
         widest, narrowest = max(spread, own_spread), min(spread, own_spread)
         distance = abs(centre - own_centre)
@@ -67,6 +65,19 @@ def mixed_units(name: object, distinct: np.ndarray, counts: np.ndarray) -> str |
         if is_alike and jumps.max() > 2 * widest:
             fits[units] = distance
     return min(fits, key=fits.__getitem__, default=None)
+
+
+def _conversions(
+    name: object, lower: float
+) -> Iterator[tuple[str, Callable[[np.ndarray], np.ndarray]]]:
+    """Yield the conversions that suit a column's name, or the median of its lower values."""
+    words = " ".join(re.findall("[A-Z]?[a-z]+|[A-Z]+", str(name))).lower()
+    spellings = f"{words} {re.sub(r'[\W\d_]', ' ', str(name)).lower()}"
+    if "temp" in words or _BODY_CELSIUS[0] < lower < _BODY_CELSIUS[1]:
+        yield "°C and °F", lambda celsius: 1.8 * celsius + 32
+    for factor, units, quantity in _FACTORS:
+        if re.search(quantity, spellings):
+            yield units, partial(mul, factor)
 
 
 def _centre_and_spread(values: np.ndarray) -> tuple[float, float]:
