@@ -30,7 +30,7 @@ def labelled_cohort(source: Source) -> Labelled:
     --------
     >>> from phenotree.comparison import labelled_cohort
     >>> from phenotree.datasets import open_labelled
-    >>> labelled_cohort(open_labelled("simulated")).reading.startswith("Event: died")
+    >>> labelled_cohort(open_labelled("simulated")).reading.startswith("Event: Simulated death")
     True
     """
     data = read_labelled(source.table, source.labels, id_is_patient=False, **source.roles)

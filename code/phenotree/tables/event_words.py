@@ -15,37 +15,57 @@ class News(Enum):
     NEUTRAL = auto()
 
 
-_DEATH = re.compile(r"dead|died|dies|deaths?|deceased|expired|mortality|fatal")
+_DEATH = re.compile(r"dead|die[ds]?|deaths?|deceased|expired|mortality|fatal")
 _LEAVES_THE_COHORT = re.compile(r"transplant\w*|discharged?")
 _BAD = re.compile(
     rf"{_DEATH.pattern}|events?|cases?|poor|pathogenic|malignant|failed|failure|uncensored"
     r"|relapsed?|recurred|recurrence|progressed|progression|disease|readmitted|readmission"
 )
 _GOOD = re.compile(
-    r"alive|living|survived|survivors?|surviving|censored|cnsr|recovered|cured|healthy|benign|good"
-    r"|controls?"
+    r"alive|living|lived|survive[ds]|survivors?|surviving|censored|cnsr|recovered|cured|healthy"
+    r"|benign|good|controls?|uneventful"
 )
 # "Survival" is as often 1 for a death as for a survivor, and a response may be the event sought.
 _EITHER_WAY = re.compile(
-    r"surv|survival|survive|cens|censor|censoring|response|responded|responders?|remission|recovery"
+    r"surv|cens|response|responded|responders?|remission|recovery|ned|functioning"
     r"|cure|success|successful|improved|healed|resolved|discharged|favou?rable|nonresponders?"
+    # Words that are run together, as in PFSCNSR, stillalive and notdead.
+    rf"|\w*(alive|cnsr|surviv|censor)\w*|cens(?!us)\w+|\w+free|no[nt]?({_BAD.pattern})"
 )
+# Beside one of these, bad news may be good: "relapse prevented", "censoring event".
+_UNDOES = re.compile(r"absent|prevented|avoided|stable|cens|censor|censoring")
+# Whatever follows such an opening tells only how the patient died.
+_MANNER_OF_DEATH = re.compile(
+    rf"({_DEATH.pattern}) (of|from|cause|without|(not )?(due|related)|no evidence|in remission)\b"
+)
+_PLAINER = {
+    r"\b(yes (or )?no|no (or )?yes|no of|non fatal|(evidence|signs?) of|known to have|ever)\b": "",
+    r"\babsence of\b": "no",
+    r"\bfreedom\b": "free",
+    r"\b(did|does|has|was|is)n t\b": "not",
+}
 _NEGATIONS = {"no", "not", "non", "never", "without"}
 _NON_ANSWER = re.compile(
     r"unk(nown)?|uncertain|unsure|unclear|undetermined|indeterminate|unspecified|unavailable"
     r"|unassessed|unevaluable|pending|dk|nk|(patient )?(refus|declin).*|(prefers?|rather) not.*"
+    r"|missing.*|(vital )?(status|outcome) (unknown|not known)"
     r"|(do|does|did) ?n[o'’]?t (know|remember|recall|answer|wish|want).*"
     r"|(can ?n[o'’]?t|unable to) (say|tell|remember|recall|answer|assess|determine|be \w+).*"
     r"|no (answer|data|information|record)|not (yet )?(known|sure|recorded|reported|stated"
     r"|specified|documented|collected|asked|answered|assessed|assessable|evaluated|evaluable"
-    r"|determined|measured|tested|done|available|applicable)"
+    r"|determined|ascertained|measured|tested|done|available|applicable)"
 )
 _LOST = re.compile(
-    r"ltfu|withdr(ew|awn|awal)( consent)?|lost( to f\w*[ /-]?up?)?|drop(ped)?[ -]?out"
+    r"ltfu|(consent )?withdr(ew|awn|awal)(( of)? consent)?|lost( contact)?|drop(ped)?[ -]?out"
+    r"|los[st][ -](to|of)[ -]f\w*[ /-]?up?|emigrat(ed|ion)|moved( away| abroad)?"
 )
-_STILL_FOLLOWED = re.compile(r"cens\w*|ongoing|event[ -]?free|end of (study|follow[ -]?up)")
+_STILL_FOLLOWED = re.compile(
+    r"(\w+[ -])?cens\w*|ongoing|event[ -]?free|(end of|completed) (study|follow[ -]?up)"
+    r"|(study|follow[ -]?up) (end|ended|completed)"
+)
 _CODE_FIRST = re.compile(r"(-?\d+) ?[=:] ?([^\W\d][^,;=:()\[\]]*?)(?= ?(?:[,;/)\]]|$|-?\d+ ?[=:]))")
 _CODE_LAST = re.compile(r"([^\W\d][^,;=:()\[\]\d]*?) ?= ?(-?\d+)")
+_CODE_LOOSE = re.compile(r"(?<=[(\[,;/]) ?(\d) ?[-–]? ?([^\W\d]+)(?= ?(?:[,;/)\]\d]|$))")
 _LEADING_CODE = re.compile(r"^\d+ ?[-–:=.,)] ?(?=[^\W\d])")
 
 
@@ -54,6 +74,10 @@ def split_legend(name: object) -> tuple[str, dict[str, str]]:
     text = str(name)
     if pairs := _CODE_FIRST.findall(text):
         return _CODE_FIRST.sub("", text), dict(pairs)
+    # Without an equals sign, only the words tell "(0 - dead)" from "(1-year)".
+    pairs = _CODE_LOOSE.findall(text)
+    if any(word.lower() in YES | NO or news_of(word) is not News.NEUTRAL for _, word in pairs):
+        return _CODE_LOOSE.sub("", text), dict(pairs)
     return _CODE_LAST.sub("", text), {code: word for word, code in _CODE_LAST.findall(text)}
 
 
@@ -67,12 +91,19 @@ def meaning_of(level: object, legend: dict[str, str]) -> str:
 
 def news_of(phrase: str) -> News:
     """Weigh a phrase's words. A negation turns the next word round, and "free" the one before."""
-    words, found, is_unsure = _words(phrase), set(), False
+    text = " ".join(_words(phrase))
+    if _MANNER_OF_DEATH.match(text):
+        return News.BAD
+    for wording, plainer in _PLAINER.items():
+        text = re.sub(wording, plainer, text)
+    words, found, is_unsure = text.split(), set(), False
     for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
         is_negated = before in _NEGATIONS
         if after == "free" or (word == "free" and after in ("of", "from")):
             found.add(News.BAD if is_negated else News.GOOD)
         elif _BAD.fullmatch(word):
+            if (before == "non" and after) or any(map(_UNDOES.fullmatch, words)):
+                return News.DOUBTFUL
             found.add(
                 News.GOOD
                 if is_negated or (before in ("of", "from") and "free" in words)
@@ -80,9 +111,9 @@ def news_of(phrase: str) -> News:
             )
         elif _GOOD.fullmatch(word):
             found.add(News.BAD if is_negated else News.GOOD)
-        elif (
-            is_negated or _EITHER_WAY.fullmatch(word) or (word.endswith("free") and word != "free")
-        ):
+        elif is_negated and before != "non":  # It may reach further, as in "no late relapse".
+            return News.DOUBTFUL
+        elif is_negated or _EITHER_WAY.fullmatch(word):
             is_unsure = True
     # "Survival event" is an event, but "event-free survival" is coded both ways.
     if len(found) > 1 or (is_unsure and found != {News.BAD}):
@@ -97,11 +128,21 @@ def answer_of(meaning: str) -> bool | None:
 
 
 def is_non_answer(meaning: str) -> bool:
-    return bool(_NON_ANSWER.fullmatch(meaning))
+    return bool(_NON_ANSWER.fullmatch(meaning)) or all(
+        map(_NON_ANSWER.fullmatch, re.split(r" ?/ ?| or ", meaning))
+    )
 
 
 def is_lost(meaning: str) -> bool:
     return bool(_LOST.fullmatch(meaning))
+
+
+def is_recovery(meaning: str) -> bool:
+    return meaning in ("recovered", "cured")
+
+
+def is_still_followed(meaning: str) -> bool:
+    return bool(_STILL_FOLLOWED.fullmatch(meaning))
 
 
 def is_death(phrase: str) -> bool:
@@ -117,7 +158,8 @@ def ends_follow_up(meaning: str) -> bool:
 
 def is_one_term(meaning: str) -> bool:
     """Say whether a level is just one of the usual words for an event, such as "transplant"."""
-    return bool(_BAD.fullmatch(meaning) or _LEAVES_THE_COHORT.fullmatch(meaning))
+    is_bad = _BAD.fullmatch(meaning) or _LEAVES_THE_COHORT.fullmatch(meaning)
+    return bool(is_bad) or is_recovery(meaning)
 
 
 def is_censoring(meaning: str) -> bool:
@@ -126,7 +168,7 @@ def is_censoring(meaning: str) -> bool:
         answer_of(meaning) is False
         or news_of(meaning) is News.GOOD
         or {"alive", "living"} & set(_words(meaning))
-        or _STILL_FOLLOWED.fullmatch(meaning)
+        or is_still_followed(meaning)
         or is_lost(meaning)
     )
 

@@ -83,15 +83,15 @@ class Outcome:
             return f"{self.name}, where higher is taken as worse"
         return f"{self.name} = {', '.join(map(str, self.events))}"
 
-    def called(self, levels: Sequence[Any]) -> str:
+    def called(self, levels: Sequence[Any], label: str | None = None) -> str:
         """Name levels for a reader: "died" if that speaks for itself, or else "status = 2"."""
         subject, legend = words.split_legend(self.name)
         meanings = [words.meaning_of(level, legend) for level in levels]
         if all(meaning[:1].isalpha() and words.answer_of(meaning) is None for meaning in meanings):
             return " or ".join(legend.get(level_key(level), str(level)) for level in levels)
         if len(levels) == 1 and words.answer_of(meanings[0]) and words.news_of(subject) is News.BAD:
-            return subject.strip(" (,;)")
-        return f"{self.name} = {', '.join(map(str, levels))}"
+            return label or subject.strip(" (,;)")
+        return f"{label or self.name} = {', '.join(map(str, levels))}"
 
     def values(self, table: pd.DataFrame) -> np.ndarray:
         """Return 1 for an event and 0 for none, or the amount. An unknown outcome is NaN."""
@@ -209,7 +209,7 @@ def _evident_events(
     if {*map(words.answer_of, meanings.values())} == {True, False}:
         events = _from_answers(meanings, words.news_of(subject))
     elif is_coded:
-        events = _from_codes(column, words.news_of(subject), counts)
+        events = _from_codes(column, subject, counts)
     else:
         events = _from_words(column, meanings, words.news_of(subject))
     if events is None:
@@ -234,8 +234,8 @@ def _from_answers(meanings: dict[Any, str], name: News) -> list[Any] | None:
     ]
 
 
-def _from_codes(column: Column, name: News, counts: dict[Any, int]) -> list[Any] | None:
-    levels = list(column.levels)
+def _from_codes(column: Column, subject: str, counts: dict[Any, int]) -> list[Any] | None:
+    levels, name = list(column.levels), words.news_of(subject)
     if column.kind == "binary":
         # Under a name that asks a question, 1 and 2 are as often yes and no as no and yes.
         is_sure = name is News.NEUTRAL or (name is News.BAD and levels[0] <= 0)
@@ -244,7 +244,8 @@ def _from_codes(column: Column, name: News, counts: dict[Any, int]) -> list[Any]
     # Mostly zeros, as in "0 alive, 1 to 7 causes of death". A scale or count is an amount.
     if levels[:1] == [0] and 2 * zeros >= sum(counts.values()):
         return levels[1:] if name in (News.BAD, News.NEUTRAL) else None
-    return None if levels == [-1, 0, 1] or (levels and name is News.GOOD) else []
+    may_be_answers = levels == [-1, 0, 1] or (levels == [1, 2, 3] and words.is_death(subject))
+    return None if may_be_answers or (levels and name is News.GOOD) else []
 
 
 def _from_words(column: Column, meanings: dict[Any, str], name: News) -> list[Any] | None:
@@ -273,6 +274,8 @@ def _competing(
     if len(others) == 1 or level_key(column.name) == "cnsr":
         return [level for level in others if words.ends_follow_up(meanings[level])]
     competing = [level for level in others if not words.is_censoring(meanings[level])]
+    if any(map(words.is_still_followed, meanings.values())):  # So those who recovered were not.
+        competing += [level for level in others if words.is_recovery(meanings[level])]
     censored = [level for level in others if level not in competing]
     unsure = [level for level in competing if not words.ends_follow_up(meanings[level])]
     if unsure and all(words.is_lost(meanings[level]) for level in censored):

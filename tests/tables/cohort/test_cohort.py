@@ -210,3 +210,33 @@ def test_a_redcap_export_gives_every_visit_its_patients_outcome(tmp_path):
     cohort = Cohort.of(table, id="record_id", outcomes="alive", visit="redcap_repeat_instance")
     assert cohort.endpoints[0].values.tolist() == [1, 1, 1, 0]
     assert risk(cohort) == pytest.approx(0.5)
+
+
+def test_the_reading_uses_the_label_of_the_outcome():
+    table = pd.DataFrame({"event": [0, 1] * 10, "y": [0, 1] * 10, "age": range(20)})
+    labels = {"event": "Death", "y": "Stroke"}
+    assert Cohort.of(table, outcomes="event").reading(labels).startswith("Event: Death (10).")
+    assert Cohort.of(table, outcomes="y").reading(labels).startswith("Event: Stroke = 1 (10).")
+
+
+def test_start_and_stop_may_have_different_units():
+    table = pd.DataFrame({"id": [1, 1, 2], "start_days": [0, 14, 7], "stop_weeks": [2, 5, 4]})
+    cohort = Cohort.of(
+        table.assign(died=[0, 1, 0]), id="id", outcomes="died", time=["start_days", "stop_weeks"]
+    )
+    assert cohort.endpoints[0].times.tolist() == [5, 3, 3]
+
+
+@pytest.mark.parametrize(
+    ("times", "message"),
+    [([*range(1, 19), 9999, 9999], "9999.*code"), ([201801, 201905, 202011, 202012] * 5, "dates")],
+)
+def test_codes_and_calendar_months_are_no_follow_up_times(times, message):
+    with pytest.raises(pt.InputError, match=message):
+        Cohort.of(pd.DataFrame({"died": [0, 1] * 10, "t": times}), outcomes="died", time="t")
+
+
+@pytest.mark.parametrize("name", ["Patient Study ID", "PatientKey", "RID"])
+def test_a_repeated_number_is_known_by_its_name(name):
+    with pytest.raises(pt.InputError, match="identifier, and its values repeat"):
+        Cohort.of(pd.DataFrame({name: [*range(20)] * 2, "crp": range(40)}))

@@ -15,11 +15,14 @@ _SHORT_UNITS = {"hr": "hour", "wk": "week", "mo": "month", "mth": "month", "yr":
 _UNIT = re.compile(rf"(?<![a-z])({'|'.join([*DAYS_IN, *_SHORT_UNITS])})(s?)(?![a-z])")
 _DATE_FORMATS = [
     "ISO8601", "%d %b %Y", "%d%b%Y", "%d-%b-%Y", "%b %d, %Y", "%d.%m.%Y",
-    "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y",
+    "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d %B %Y", "%B %d, %Y",
+    "%d/%m/%Y %H:%M", "%m/%d/%Y %H:%M",
 ]  # fmt: skip
 _DATE_NAME = re.compile(r"(?i)(?<![a-z])date(?![a-z])")
 _COMPACT_DATES, _SPREADSHEET_DATES = (19_000_101, 20_991_231), (25_569, 51_136)
 _SPREADSHEET_1970 = 25_569
+_YEARS, _COMPACT_MONTHS = (1_950, 2_100), (195_001, 209_912)
+_UNKNOWN_TIMES, _FEWEST_TIMES = (999, 9_999, 99_999), 10
 
 
 def unit_of(name: Hashable) -> str | None:
@@ -72,6 +75,12 @@ def durations(cells: pd.Series) -> tuple[np.ndarray, str | None]:
             f"Follow-up time must be a duration of 0 or more, but data row {row + 1} of "
             f"{cells.name!r} holds {str(cells.iloc[row])!r}."
         )
+    seen = np.unique(times[~np.isnan(times)])
+    if len(seen) > _FEWEST_TIMES and seen[-1] in _UNKNOWN_TIMES and seen[-1] > 2 * seen[-2]:
+        raise InputError(
+            f"{cells.name!r} holds {seen[-1]:g}, far beyond every other time, which looks like a "
+            "code. Give those patients their time to the last contact, or leave it blank."
+        )
     return times, unit
 
 
@@ -86,7 +95,8 @@ def _holds_dates(cells: pd.Series) -> bool:
         is_named = (
             _DATE_NAME.search(name) and not unit_of(name) and all_within(numbers, 5e3, np.inf)
         )
-        if is_named or (len(np.unique(numbers)) > 2 and all_within(numbers, 1_950, 2_100)):
+        is_calendar = all_within(numbers, *_YEARS) or all_within(numbers, *_COMPACT_MONTHS)
+        if is_named or (len(np.unique(numbers)) > 2 and is_calendar):
             return True
     with suppress(NotDatesError):
         return as_days(cells) is not None

@@ -13,9 +13,9 @@ IDENTIFIER = "is an identifier"
 MAYBE_IDENTIFIER = "looks like an identifier (name it with --id if it is one, or else set its kind)"
 
 _PERSON = r"(patient|pat|pt|subject|subj|participant|person|case|record|study|chart|folder)"
-_NUMBER = r"(id|identifier|no|nr|nbr|num|number|code|ref)"
+_NUMBER = r"(id|identifier|no|nr|nbr|num|number|code|ref|key)"
 _NAMES_A_PATIENT = re.compile(
-    rf"{_PERSON} ?({_NUMBER}|name)|patient|subject|participant|p?id|eid|mrn|urn|ssn|u?subjid"
+    rf"({_PERSON} ?)+({_NUMBER}|name)|patient|subject|participant|[pr]?id|eid|mrn|urn|ssn|u?subjid"
     rf"|(hospital|hosp|nhs|chi|medical record|social security) ?(no|nr|num|number)"
     r"|(full|first|last|given|family|sur|fore)? ?name|initials|e ?mail"
 )

@@ -23,7 +23,7 @@ def state_reading(
     sentences = []
     for endpoint in endpoints[:1]:
         sentences += [
-            _counts(endpoint, timeline, patients),
+            _counts(endpoint, timeline, patients, labels.get(str(endpoint.outcome.name))),
             _clock(endpoint, timeline, patients, labels),
         ]
     if others := [endpoint.outcome.definition for endpoint in endpoints[1:]]:
@@ -38,7 +38,7 @@ def state_reading(
     return " ".join(filter(None, sentences))
 
 
-def _counts(endpoint: Endpoint, timeline: Timeline, patients: np.ndarray) -> str:
+def _counts(endpoint: Endpoint, timeline: Timeline, patients: np.ndarray, label: str | None) -> str:
     outcome, status = endpoint.outcome, endpoint.status
     if not outcome.is_event:
         return f"Outcome: {outcome.definition}."
@@ -51,8 +51,8 @@ def _counts(endpoint: Endpoint, timeline: Timeline, patients: np.ndarray) -> str
     ]
     event, competing, neither, unknown = counts_text(counts)
     sentences = [
-        f"Event: {outcome.called(outcome.events)} ({event}).",
-        f"Competing: {outcome.called(outcome.competing)} ({competing})."
+        f"Event: {outcome.called(outcome.events, label)} ({event}).",
+        f"Competing: {outcome.called(outcome.competing, label)} ({competing})."
         if outcome.competing
         else "",
         f"{'No event' if endpoint.times is None else 'Censored'}: {neither}.",

@@ -46,15 +46,18 @@ class Timeline:
         dates = as_days(table[visit])
         if dates is None:
             visits, visit_unit = as_amounts(table[visit])
-            visits = visits - entry if visit in time and entry is not None else visits
+            if visit in time and entry is not None:
+                visits, visit_unit = (
+                    _converted(visits, visit_unit, unit) - entry,
+                    unit or visit_unit,
+                )
         else:
             entry = by_patient(dates, patients, "min") if entry is None else entry
             visits, visit_unit = dates - entry, "day"
         if ends is None:
             is_timed = visit_unit is not None or not _are_consecutive(visits, patients)
             return cls(visits, is_timed=is_timed, unit=visit_unit)
-        if unit and visit_unit:
-            visits = visits * (DAYS_IN[visit_unit] / DAYS_IN[unit])
+        visits = _converted(visits, visit_unit, unit)
         if _restarts(ends, visits, patients):
             return cls(visits, ends + visits, True, unit or visit_unit, restarts=True)
         timeline = cls(visits, ends, True, unit or visit_unit)
@@ -114,6 +117,10 @@ class Timeline:
             )
 
 
+def _converted(times: np.ndarray, unit: str | None, wanted: str | None) -> np.ndarray:
+    return times * (DAYS_IN[unit] / DAYS_IN[wanted]) if unit and wanted else times
+
+
 def _starts(table: pd.DataFrame, time: Sequence[Hashable]) -> np.ndarray:
     days = as_days(table[time[0]])
     return as_amounts(table[time[0]])[0] if days is None else days
@@ -135,7 +142,8 @@ def _follow_up(
         )
     unit: str | None = "day"
     if start is None or end is None:
-        (start, _), (end, unit) = (as_amounts(table[name]) for name in time)
+        (start, start_unit), (end, unit) = (as_amounts(table[name]) for name in time)
+        start = _converted(start, start_unit, unit)
     if (wrong := end < start).any():
         raise InputError(
             f"Follow-up ends before it starts in data row {wrong.argmax() + 1}: {time[1]!r} is "
