@@ -32,8 +32,8 @@ def speed_rows(progression: Progression, comparisons: Comparisons) -> pd.DataFra
     tables = [speeds.rename(index=names).assign(family=-1)]
     for family, (column, table) in enumerate(comparisons.items()):
         levels = level_labels(cohort.labels, column)
-        names = [f"{cohort.label(column)}: {levels.get(level_key(n), n)}" for n in table.index]
-        tables.append(table.set_axis(names).assign(family=family))
+        arms = [f"{cohort.label(column)}: {levels.get(level_key(n), n)}" for n in table.index]
+        tables.append(table.set_axis(arms).assign(family=family))
     rows = pd.concat(tables)
     amounts = rows.columns.drop(["patients", "family"])
     return rows.assign(**rows[amounts] * reading_unit(progression)[1])

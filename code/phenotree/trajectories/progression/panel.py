@@ -37,8 +37,8 @@ class Known(NamedTuple):
     context: np.ndarray
 
     def course(self, index: int) -> Course:
-        columns = (each[:, index] for each in (self.scores, self.latest, self.means))
-        return Course(self.history, self.times, *columns, self.context)
+        values, latest, means = (each[:, index] for each in (self.scores, self.latest, self.means))
+        return Course(self.history, self.times, values, latest, means, self.context)
 
     @property
     def changes(self) -> np.ndarray:
