@@ -79,16 +79,20 @@ def latent_classes(table, seed=0):
 
 
 METHODS = {"phenotree": ours, "mixture": mixture, "StepMix": latent_classes}
+SEEDS = {"phenotree": 3, "mixture": 3, "StepMix": 1}
 
 
 def recovery(names):
-    """Adjusted mutual information with the known classes: the mean over three seeds."""
+    """Adjusted mutual information with the known classes: the mean over seeds."""
     rows = {}
     for name in names:
         table, classes = labelled(name)
         rows[name] = {
             method: np.mean(
-                [adjusted_mutual_info_score(classes, find(table, seed)) for seed in range(3)]
+                [
+                    adjusted_mutual_info_score(classes, find(table, seed))
+                    for seed in range(SEEDS[method])
+                ]
             )
             for method, find in METHODS.items()
         }

@@ -1,6 +1,7 @@
 """The regression study's figures."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,7 +38,9 @@ def forest(opened: Opened, found: Regression, width: float = WIDTH) -> Figure:
     """Each term's effect, pooled and from the complete rows alone."""
     plan, pooled = opened.plan, opened.effects(found.table)
     figure, axes = new_figure(0.42 * len(pooled) + 1.2, width)
-    series = [("All rows", pooled, 0.0, {"color": colour(0), "marker": "s"})]
+    series: list[tuple[str, pd.DataFrame, float, dict[str, Any]]] = [
+        ("All rows", pooled, 0.0, {"color": colour(0), "marker": "s"})
+    ]
     if found.imputations:
         series = [
             ("Multiple imputation", pooled, -0.15, series[0][3]),

@@ -179,10 +179,10 @@ def _survival(opened: Opened) -> list[Plate]:
     groups, by = {"All": np.full(len(first), True)}, ""
     for index, each in enumerate(plan.predictors):
         if each.reference is not None and len(each.contrasts) < 6:
-            codes, by = each.column.encode(plan.cohort.column(each.name))[first], each.name
+            codes = each.column.encode(plan.cohort.column(each.name))[first]
             levels = sorted(code for code in (each.reference, *each.contrasts) if code is not None)
             groups = {opened.level(index, code): codes == code for code in levels}
-            by = f", by {opened.source.label(by)} where it was recorded"
+            by = f", by {opened.source.label(each.name)} where it was recorded"
             break
     figure = survival_figure(
         plan.endpoint.times[first], plan.endpoint.status[first], groups,

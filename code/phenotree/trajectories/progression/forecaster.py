@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from itertools import compress
 from numbers import Real
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -17,13 +17,11 @@ from phenotree.tables.cohort import Cohort
 from phenotree.tables.io.reading import as_table, find_column
 from phenotree.tables.schema import Column, Schema
 from phenotree.trajectories.fit.screening import Rows
+from phenotree.trajectories.placing import Fitted
 from phenotree.trajectories.progression.future_risk import FutureRisk
 from phenotree.trajectories.progression.history import Clock, History
 from phenotree.trajectories.progression.panel import Derived, Panel
 from phenotree.trajectories.risk.model import risk_variables
-
-if TYPE_CHECKING:
-    from phenotree.trajectories.model import TrajectoryModel
 
 type Ahead = float | pd.Series | Mapping[Hashable, float]
 
@@ -40,7 +38,7 @@ class NoForecaster:
 
     reason: str
 
-    def forecast(self, model: TrajectoryModel, visits: pd.DataFrame, ahead: Ahead) -> pd.DataFrame:
+    def forecast(self, model: Fitted, visits: pd.DataFrame, ahead: Ahead) -> pd.DataFrame:
         raise InputError(
             f"This model cannot forecast, since {self.reason}. Fit it to a table with a row for "
             "each visit, and name the columns id and visit."
@@ -58,7 +56,7 @@ class Forecaster:
     risk: FutureRisk | None
 
     @classmethod
-    def fit(cls, model: TrajectoryModel, cohort: Cohort) -> Self | NoForecaster:
+    def fit(cls, model: Fitted, cohort: Cohort) -> Self | NoForecaster:
         """Learn from a cohort, once `model` has been rooted."""
         try:
             clock = Clock.of(cohort)
@@ -86,7 +84,7 @@ class Forecaster:
             risk = FutureRisk.fit(panel, known, endpoint.take(history.rows), groups)
         return cls(clock, panel, pseudotime, risk)
 
-    def forecast(self, model: TrajectoryModel, visits: pd.DataFrame, ahead: Ahead) -> pd.DataFrame:
+    def forecast(self, model: Fitted, visits: pd.DataFrame, ahead: Ahead) -> pd.DataFrame:
         table, panel = as_table(visits), self.panel
         history = self.read(table)
         last = history.last
@@ -186,7 +184,7 @@ def encode_present(schema: Schema, table: pd.DataFrame, *, required: list[Hashab
     return codes
 
 
-def place_visits(model: TrajectoryModel, table: pd.DataFrame, history: History) -> np.ndarray:
+def place_visits(model: Fitted, table: pd.DataFrame, history: History) -> np.ndarray:
     """Place each visit as `transform` does. One at which nothing was measured has no place."""
     codes = encode_present(model.screening_.schema, table, required=[])
     points, missing = model.geometry_.embedding.embed(codes).points, np.isnan(codes)
