@@ -63,7 +63,7 @@ def test_bootstraps(both_ways, fork, fork_model):
 def test_null_tables(both_ways, fork, fork_model):
     def nulls(n_jobs):
         test = fork_model.structure_test(fork.table[:300], n_null=19, n_jobs=n_jobs)
-        return pd.DataFrame(test.null_gains)
+        return pd.DataFrame(test.null_gradients)
 
     both_ways(nulls)
 

@@ -10,6 +10,7 @@ import socket
 import subprocess
 import sys
 import time
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -87,8 +88,12 @@ def test_nothing_that_is_shared_holds_a_planted_value(out):
     shared = [*out.glob("reports/**/*.*"), *out.glob("figures/**/*.svg")]
     assert len(shared) > 15
     for path in shared:
-        text = path.read_text()
-        assert [value for value in PLANTED if value in text] == [], path.name
+        if path.suffix == ".docx":
+            with zipfile.ZipFile(path) as document:
+                content = b"".join(map(document.read, document.namelist()))
+        else:
+            content = path.read_bytes()
+        assert [value for value in PLANTED if value.encode() in content] == [], path.name
 
 
 def test_pages_work_offline_with_code_folded_and_text_kept_as_text(out):
