@@ -252,6 +252,6 @@ def test_the_notebooks_run_on_a_users_table(run_all, tmp_path):
     by_rate = pd.read_csv(results / "simulation.csv").groupby("rate")["mcc"].mean()
     assert by_rate[0.6] < by_rate[0]
     assert "Event: ward (" in result.stdout
-    assert "Event: ward (" in (tmp_path / "reports/index.html").read_text()
-    assert "The published finding" in (tmp_path / "reports/index.html").read_text()
+    assert "Event: ward (" in (tmp_path / "reports/t_comparison/index.html").read_text()
+    assert "The published finding" in (tmp_path / "reports/t_comparison/02_comparison.html").read_text()
     assert not any("secret" in path.read_text() for path in tmp_path.glob("reports/**/*.*"))

@@ -45,7 +45,8 @@ def test_a_prepared_table_stands_in_for_the_original(real_data, name, n_rows):
     dataset = pt.datasets.CATALOGUE[name]
     real_data(dataset.prepared)
     table = dataset.load()
-    assert (len(table), set(table)) == (n_rows, {"id", *dataset.labels})
+    columns = {name.partition("=")[0] for name in dataset.labels}  # Levels have labels too.
+    assert (len(table), set(table)) == (n_rows, {"id", *columns})
 
 
 @pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R, with survival")

@@ -283,7 +283,7 @@ def test_a_bare_run_opens_with_the_first_report_and_ends_with_the_downloads(
     assert lines[-1].endswith("(see data/README.md). For 1, run `phenotree fetch diabetes`.")
     assert (tmp_path / "data/derived/support2/cores").read_text() == "2"
     index = (tmp_path / "reports/index.html").read_text()
-    assert index.index('href="#support2"') < index.index("Simulated data") < index.index('"#a"')
+    assert index.index('"support2/') < index.index("Simulated data") < index.index('"a/')
 
 
 def test_a_long_notebook_shows_progress_in_a_log(cli, toy, monkeypatch):

@@ -35,7 +35,7 @@ def test_risk_is_the_incidence_and_hazards_say_that_they_are_cause_specific(comp
     assert cohort.placed["risk"].mean() == pytest.approx(overall, abs=0.02)
     assert hazard_ratios(cohort)["cause_specific"].all()
     assert narrative.cox_table(cohort).columns[1].startswith("Cause-specific")
-    assert plots.survival_by_segment(cohort).axes[0].get_title("left") == "Aalen–Johansen"
+    assert "Aalen–Johansen" in plots.survival_by_segment(cohort).axes[0].get_ylabel()
 
 
 def test_the_check_states_the_reading(competing, tmp_path):

@@ -14,7 +14,7 @@ def test_the_simulated_study_runs_and_says_so_on_every_page(run_all, tmp_path):
     result = run_all("variants_simulated", "--set", "n_folds=2", "--jobs", 1, cwd=tmp_path)
     assert result.returncode == 0, result.stderr
     pages = list((tmp_path / "reports/variants_simulated").glob("*.html"))
-    assert [("These data are simulated" in page.read_text()) for page in pages] == [True] * 3
+    assert [("These data are simulated" in page.read_text()) for page in pages] == [True] * 4
     results = tmp_path / "data/derived/variants_simulated"
     store = read_variants(results / "variants.parquet")
     assert pd.read_csv(results / "predictions.csv")["call"].count() == store["label"].isna().sum()
