@@ -30,7 +30,10 @@ from phenotree.storage.schema import SCHEMAS
 
 STORED = Path(__file__).parents[1] / "tests" / "stored"
 #: The SHA-256 of each released version's `schemas.txt`. A release adds its line.
-RELEASED = {1: "402b60e67a7f9aeec6ef105274daf04a47c5537a2cc271efaf0e31fd6c430735"}
+RELEASED = {
+    1: "402b60e67a7f9aeec6ef105274daf04a47c5537a2cc271efaf0e31fd6c430735",
+    2: "35f65222294b60563432fd8ea88ef266d373cbd0bbd6088898c7179eba70ae73",
+}
 IMPUTERS = (
     "mean", "median", "knn", "svd", "svd_complete", "ppca", "gaussian", "boosted", "mice_pmm",
     "mice_bayes", "mice_forest", "missforest",

@@ -253,5 +253,8 @@ def test_the_notebooks_run_on_a_users_table(run_all, tmp_path):
     assert by_rate[0.6] < by_rate[0]
     assert "Event: ward (" in result.stdout
     assert "Event: ward (" in (tmp_path / "reports/t_comparison/index.html").read_text()
-    assert "The published finding" in (tmp_path / "reports/t_comparison/02_comparison.html").read_text()
+    assert (
+        "The published finding"
+        in (tmp_path / "reports/t_comparison/02_comparison.html").read_text()
+    )
     assert not any("secret" in path.read_text() for path in tmp_path.glob("reports/**/*.*"))
