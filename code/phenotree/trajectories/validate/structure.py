@@ -63,7 +63,7 @@ def structure_test(
     embedding = geometry.embedding
     measure = partial(_gradient, embedding.quantifier if embedding.guide else scores, embedding)
     permuted = partial(_null_gradient, measure, codes, chain.random_state)
-    gradient, nulls = measure(codes), np.array(parallel_map(permuted, range(n_null), n_jobs or 1))
+    gradient, nulls = measure(codes), np.array(parallel_map(permuted, range(n_null), n_jobs))
     gradient_p_value = float((1 + (nulls >= gradient).sum()) / (1 + n_null))
 
     found = geometry.subtypes
